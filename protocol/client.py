@@ -1,0 +1,193 @@
+"""The Python client."""
+
+import os
+import time
+import uuid
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, Self
+
+import zmq
+
+from acres_rl.protocol import codec, places, requests
+from acres_rl.protocol.errors import AcresError
+from acres_rl.protocol.launch import ensure_daemon
+from acres_rl.protocol.status import ACTIVE_STATES, Events, Hello, Metrics, RunList, State, Status
+
+CONNECT_S = 1.0
+POLL_S = 0.1
+PathLike = str | os.PathLike[str]
+
+
+class Client:
+    """Talks to one daemon. Use a client from one thread at a time.
+
+    Without an endpoint it talks to the daemon of this machine's runs folder, and `start` and `resume`
+    launch that daemon if there is none. Every fault is an `AcresError`.
+    """
+
+    def __init__(self, endpoint: str | None = None, timeout_s: float = 300.0) -> None:
+        self._runs = None if endpoint else places.runs_folder()
+        self.endpoint = endpoint or places.endpoint(places.runs_folder())
+        self.timeout_s = timeout_s
+        self._socket: zmq.Socket[bytes] | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        if self._socket is not None:
+            self._socket.close()
+            self._socket = None
+
+    def hello(self) -> Hello:
+        return self.call(requests.Greet(), Hello)
+
+    def runs(self) -> list[Status]:
+        return self.call(requests.ListRuns(), RunList).runs
+
+    def start(
+        self,
+        run: str,
+        *,
+        config: PathLike | None = None,
+        farm: PathLike | None = None,
+        set: Mapping[str, Any] | Sequence[str] = (),
+        init_from: PathLike | None = None,
+        device: str | None = None,
+        max_env_steps: float | None = None,
+        max_minutes: float | None = None,
+    ) -> Status:
+        """Starts or resumes a run, with the options of `acres train`."""
+        request = start_request(run, config, farm, set, init_from, device, max_env_steps, max_minutes)
+        return self.call(request, Status)
+
+    def status(self, run: str) -> Status:
+        return self.call(requests.GetStatus(run), Status)
+
+    def pause(self, run: str) -> Status:
+        return self.call(requests.Pause(run), Status)
+
+    def resume(self, run: str) -> Status:
+        return self.call(requests.Resume(run), Status)
+
+    def stop(self, run: str) -> Status:
+        return self.call(requests.Stop(run), Status)
+
+    def checkpoint(self, run: str) -> Status:
+        return self.call(requests.Checkpoint(run), Status)
+
+    def metrics(
+        self, run: str, names: Sequence[str] | None = None, since: int = 0, max_points: int = 1000
+    ) -> Metrics:
+        wanted = None if names is None else list(names)
+        return self.call(requests.GetMetrics(run, wanted, since, max_points), Metrics)
+
+    def events(self, since: int = 0, wait_s: float = 0.0, run: str | None = None) -> Events:
+        return self.call(requests.GetEvents(since, wait_s, run), Events, wait_s)
+
+    def shutdown(self) -> list[Status]:
+        return self.call(requests.Shutdown(), RunList).runs
+
+    def wait(
+        self,
+        run: str,
+        *,
+        state: State | None = None,
+        stage: int | None = None,
+        env_steps: int | None = None,
+        timeout_s: float | None = None,
+    ) -> Status:
+        """Waits until all that is named holds, or with nothing named until the run has finished."""
+        deadline = time.monotonic() + (float("inf") if timeout_s is None else timeout_s)
+        while not has_reached(status := self.status(run), state, stage, env_steps):
+            if time.monotonic() >= deadline:
+                raise AcresError("timeout", f"{run} is still {status.state} after {timeout_s:g} s.")
+            time.sleep(POLL_S)
+        return status
+
+    def call(self, request: requests.Request, kind: type[codec.Result], extra_s: float = 0.0) -> codec.Result:
+        if self._runs and isinstance(request, requests.Start | requests.Resume):
+            ensure_daemon(self._runs)
+        try:
+            reply = self._exchange(request, time.monotonic() + self.timeout_s + extra_s)
+        except BaseException:
+            # Closing drops what is still queued, so that it is never carried out later.
+            self.close()
+            raise
+        return reply.unwrap(kind)
+
+    def _exchange(self, request: requests.Request, deadline: float) -> codec.Reply:
+        frame = codec.encode_request(uuid.uuid4().hex, request)
+        if len(frame) > codec.MAX_REQUEST_BYTES:
+            raise AcresError("bad_request", f"A request holds at most {codec.MAX_REQUEST_BYTES} bytes.")
+        socket = self._connected()
+        if not socket.poll(round(1000 * min(CONNECT_S, self.timeout_s)), zmq.POLLOUT):
+            raise AcresError("no_daemon", f"No daemon answers at {self.endpoint}. `acres train` starts one.")
+        socket.send(frame)
+        while not socket.poll(round(1000 * POLL_S)):
+            if not socket.poll(0, zmq.POLLOUT | zmq.POLLIN):
+                raise AcresError("no_daemon", f"The daemon at {self.endpoint} ended before it answered.")
+            if time.monotonic() >= deadline:
+                raise AcresError("timeout", f"The daemon did not answer within {self.timeout_s:g} s.")
+        return codec.decode_reply(socket.recv())
+
+    def _connected(self) -> "zmq.Socket[bytes]":
+        if self._socket is None:
+            self._socket = zmq.Context.instance().socket(zmq.DEALER)
+            # With IMMEDIATE, the socket is writable exactly while a daemon is at the other end.
+            self._socket.setsockopt(zmq.IMMEDIATE, 1)
+            self._socket.setsockopt(zmq.LINGER, 0)
+            try:
+                self._socket.connect(self.endpoint)
+            except zmq.ZMQError:
+                raise AcresError(
+                    "bad_input", f"{self.endpoint!r} is no ZeroMQ address. `acres endpoint` prints one."
+                ) from None
+        return self._socket
+
+
+def start_request(
+    run: str,
+    config: PathLike | None = None,
+    farm: PathLike | None = None,
+    set: Mapping[str, Any] | Sequence[str] = (),
+    init_from: PathLike | None = None,
+    device: str | None = None,
+    max_env_steps: float | None = None,
+    max_minutes: float | None = None,
+) -> requests.Start:
+    """Builds a `start` request in which the caller's relative paths have become absolute."""
+    from acres_rl.protocol.settings.loading import parse_assignments, presets
+
+    changes = dict(set) if isinstance(set, Mapping) else parse_assignments(set)
+    if changes.get("farm.file"):
+        changes["farm.file"] = _absolute(changes["farm.file"])
+    source = str(config) if config in presets() else _absolute(config)
+    return requests.Start(
+        run, source, _absolute(farm), changes, _absolute(init_from), device, max_env_steps, max_minutes
+    )
+
+
+def has_reached(status: Status, state: State | None, stage: int | None, env_steps: int | None) -> bool:
+    """Tells whether a run is where a caller waits for it. Raises if it has ended short of that."""
+    if state is None and stage is None and env_steps is None:
+        state = "finished"
+    if (
+        state in (None, status.state)
+        and (stage is None or (bool(status.stages) and status.stage.index >= stage))
+        and status.env_steps >= (env_steps or 0)
+    ):
+        return True
+    if status.state not in ACTIVE_STATES:
+        reason = f" ({status.reason})" if status.reason else ""
+        place = f"stage {status.stage.index}, step {status.env_steps:,}"
+        raise AcresError("wrong_state", f"{status.run} is {status.state}{reason} at {place}, and goes no further.")
+    return False
+
+
+def _absolute(path: PathLike | None) -> str | None:
+    return None if path is None else str(Path(path).expanduser().resolve())

@@ -1,0 +1,1 @@
+"""Every setting, with its one default, its range and its meaning."""

@@ -1,0 +1,54 @@
+"""A configuration as a flat list of described settings, and as commented TOML."""
+
+import json
+from collections.abc import Iterator
+from itertools import groupby
+from typing import Any, NamedTuple
+
+import msgspec
+from msgspec.inspect import Metadata, StructType, type_info
+
+from acres_rl.protocol.settings.kinds import Section
+
+
+class Setting(NamedTuple):
+    path: tuple[str | int, ...]
+    value: Any
+    meaning: str
+    fixed: bool
+
+    @property
+    def key(self) -> str:
+        return ".".join(map(str, self.path))
+
+
+def settings_of(
+    section: Section, path: tuple[str | int, ...] = (), fixed: bool = False
+) -> Iterator[Setting]:
+    info = type_info(type(section))
+    assert isinstance(info, StructType)
+    for field in info.fields:
+        value, here = getattr(section, field.name), (*path, field.name)
+        notes = field.type if isinstance(field.type, Metadata) else Metadata(field.type)
+        is_fixed = fixed or bool(notes.extra)
+        if isinstance(value, Section):
+            yield from settings_of(value, here, is_fixed)
+        elif isinstance(value, tuple) and value and isinstance(value[0], Section):
+            for index, item in enumerate(value):
+                yield from settings_of(item, (*here, index), is_fixed)
+        else:
+            meaning = (notes.extra_json_schema or {}).get("description", "")
+            yield Setting(here, msgspec.to_builtins(value), meaning, is_fixed)
+
+
+def as_toml(section: Section) -> str:
+    """Gives every setting with its meaning, in a form that `--config` reads back."""
+    lines = []
+    for table, settings in groupby(settings_of(section), lambda setting: setting.path[:-1]):
+        if table:
+            name = ".".join(part for part in table if isinstance(part, str))
+            lines += ["", f"[[{name}]]" if isinstance(table[-1], int) else f"[{name}]"]
+        for setting in settings:
+            assignment = f"{setting.path[-1]} = {json.dumps(setting.value, ensure_ascii=False)}"
+            lines.append(f"{assignment:<36} # {setting.meaning}")
+    return "\n".join(lines)

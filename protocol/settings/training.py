@@ -1,0 +1,129 @@
+"""How a policy is trained, and the whole configuration of a run."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta
+
+from acres_rl.protocol.settings.kinds import (
+    Count,
+    NonNegative,
+    Positive,
+    Section,
+    Share,
+    Whole,
+    means,
+    means_for_good,
+)
+from acres_rl.protocol.settings.world import (
+    EnvSettings,
+    FarmSettings,
+    ReferenceSettings,
+    RewardSettings,
+    SensorSettings,
+    VehicleSettings,
+)
+
+MAX_ROLLOUT_SAMPLES = 2**24
+
+Width = Annotated[int, Meta(ge=1, le=4096)]
+
+
+class BudgetSettings(Section):
+    max_env_steps: Annotated[Whole, means("Finish after this many steps in all; 0 for no limit")] = 2 * 10**9
+    max_minutes: Annotated[NonNegative, means("Finish after this much training in all; 0 for no limit")] = 0.0
+
+
+class NetworkSettings(Section):
+    kind: Annotated[Literal["compact"], means_for_good("An MLP on the summarised measurements")] = "compact"
+    hidden: Annotated[
+        tuple[Width, ...], Meta(min_length=1, max_length=8), means_for_good("Widths of actor and critic")
+    ] = (64, 64)
+    amp_bf16: Annotated[bool, means("Train the hidden layers in bfloat16 where the hardware has it")] = True
+
+
+class PpoSettings(Section):
+    rollout_steps: Annotated[Count, means("Steps of each vehicle for an update")] = 64
+    epochs: Annotated[Count, means("Passes over a rollout")] = 4
+    minibatches: Annotated[Count, means("Gradient steps in a pass")] = 8
+    gamma: Annotated[float, Meta(gt=0, lt=1), means("Discount for each step")] = 0.995
+    gae_lambda: Annotated[Share, means("Trace decay of the advantage estimate")] = 0.95
+    learning_rate: Annotated[Positive, means("Adam's learning rate at the start")] = 3e-4
+    final_learning_rate_share: Annotated[Share, means("It falls linearly to this share of itself")] = 0.1
+    schedule_env_steps: Annotated[Positive, means("Over this many steps")] = 2e9
+    clip: Annotated[Positive, means("Clip range of the probability ratio")] = 0.2
+    value_clip: Annotated[Positive, means("Clip range of the value")] = 0.2
+    value_weight: Annotated[NonNegative, means("Weight of the value loss")] = 0.5
+    entropy_weight: Annotated[NonNegative, means("Weight of the entropy bonus")] = 0.001
+    max_grad_norm: Annotated[Positive, means("The gradient's norm is clipped here")] = 0.5
+    kl_stop: Annotated[NonNegative, means("End an update at this approximate KL; 0 for never")] = 1.0
+
+
+class StageSettings(Section):
+    name: Annotated[str, Meta(pattern=r"\A[\w.-]{1,40}\Z"), means("What the console calls the stage")]
+    missions: Annotated[Literal["transit", "loop"], means("What an episode is")] = "transit"
+    fields: Annotated[Literal["all", "lane_bound"], means("Whose loops, of the training fields")] = "all"
+    transits: Annotated[int, Meta(ge=1, le=50_000), means("Transits to draw episodes from")] = 2000
+    home_share: Annotated[Share, means("The share of transits that start at H")] = 0.4
+    noise_scale: Annotated[float, Meta(ge=0, le=10), means("Multiplies every sensor error")] = 1.0
+    success: Annotated[Share, means("Gate: the share of recent episodes that succeed")] = 0.7
+    episodes: Annotated[int, Meta(ge=1, le=100_000), means("Gate: how many recent episodes are judged")] = 400
+    min_env_steps: Annotated[Whole, means("Gate: the steps to spend in the stage first")] = 10_000_000
+    max_env_steps: Annotated[Whole, means("Move on after this many steps in any case; 0 for never")] = 0
+
+
+class CurriculumSettings(Section):
+    start_stage: Annotated[Whole, means_for_good("The stage that a new run starts in")] = 0
+    stages: Annotated[tuple[StageSettings, ...], Meta(min_length=1, max_length=32)] = (
+        StageSettings("goto", noise_scale=0.5, success=0.95, episodes=2000, min_env_steps=5_000_000),
+        StageSettings("scout_loops", missions="loop", fields="lane_bound", max_env_steps=150_000_000),
+        StageSettings("all_loops", missions="loop"),
+    )
+
+    def __post_init__(self) -> None:
+        if self.start_stage >= len(self.stages):
+            raise ValueError(f"curriculum.start_stage must be from 0 to {len(self.stages) - 1}")
+
+
+class ValidationSettings(Section):
+    every_updates: Annotated[Count, means("Validate this often, and at the end of a stage or run")] = 100
+    transits: Annotated[int, Meta(ge=1, le=50_000), means("Transits in a transit stage's validation")] = 64
+
+
+class CheckpointSettings(Section):
+    every_updates: Annotated[Count, means("Save this often, and at each pause, stop and new stage")] = 25
+    keep: Annotated[int, Meta(ge=2, le=100_000), means("How many of the newest checkpoints stay")] = 5
+
+
+class Config(Section):
+    seed: Annotated[Whole, means_for_good("Seeds the weights, the episodes and the exploration")] = 1
+    device: Annotated[
+        str, Meta(pattern=r"\A(auto|cpu|cuda(:\d+)?)\Z"), means("`cpu`, `cuda`, `cuda:N`, or `auto`")
+    ] = "auto"
+    budget: BudgetSettings = BudgetSettings()
+    farm: Annotated[FarmSettings, means_for_good("The map")] = FarmSettings()
+    env: EnvSettings = EnvSettings()
+    vehicle: VehicleSettings = VehicleSettings()
+    sensors: SensorSettings = SensorSettings()
+    rewards: RewardSettings = RewardSettings()
+    reference: ReferenceSettings = ReferenceSettings()
+    network: NetworkSettings = NetworkSettings()
+    ppo: PpoSettings = PpoSettings()
+    curriculum: CurriculumSettings = CurriculumSettings()
+    validation: ValidationSettings = ValidationSettings()
+    checkpoints: CheckpointSettings = CheckpointSettings()
+
+    def __post_init__(self) -> None:
+        samples = self.env.num_envs * self.ppo.rollout_steps
+        if not 2 * self.ppo.minibatches <= samples <= MAX_ROLLOUT_SAMPLES:
+            raise ValueError(
+                f"env.num_envs times ppo.rollout_steps is {samples:,}; it must be at least twice "
+                f"ppo.minibatches and at most {MAX_ROLLOUT_SAMPLES:,}"
+            )
+        worst_future = self.rewards.floor / (1 - self.ppo.gamma)
+        cheapest = min(self.rewards.failure, self.env.stall_penalty if self.env.stall_s else float("inf"))
+        if self.env.rewards == "bounded" and cheapest < worst_future:
+            raise ValueError(
+                f"failing would pay: a failure costs {cheapest:g}, but driving on can cost rewards.floor / "
+                f"(1 - ppo.gamma) = {worst_future:g}. Raise rewards.failure (and env.stall_penalty), "
+                "or lower rewards.floor"
+            )

@@ -1,0 +1,127 @@
+"""What the daemon reports: a run's status, its events and its curves."""
+
+from typing import Literal
+
+from msgspec import Struct, field
+
+State = Literal["queued", "starting", "running", "paused", "stopped", "finished", "failed"]
+ACTIVE_STATES: tuple[State, ...] = ("queued", "starting", "running", "paused")
+
+
+class Condition(Struct):
+    name: str
+    value: float
+    target: float
+    met: bool
+
+
+class Stage(Struct):
+    """The current stage. The last one has no gate."""
+
+    index: int = 0
+    name: str = ""
+    gate: list[Condition] = []
+
+
+class StageSpan(Struct):
+    """One stage of the curriculum, with the run's step at which it began, if it has."""
+
+    name: str
+    began_at: int | None = None
+    env_steps: int = 0
+
+
+class Window(Struct):
+    """The most recent episodes of the current stage."""
+
+    episodes: int = 0
+    success: float | None = None
+    mean_return: float | None = field(default=None, name="return")
+
+
+class Validation(Struct):
+    update: int
+    stage: int
+    episodes: int
+    successes: int
+    scores: dict[str, float]
+    best: bool = False
+
+
+class SavedCheckpoint(Struct):
+    update: int
+    file: str
+    time: float
+
+
+class Progress(Struct, kw_only=True):
+    """What a trainer knows of its run, as of the last completed update."""
+
+    update: int = 0
+    env_steps: int = 0
+    steps_per_s: float = 0.0
+    training_s: float = 0.0
+    stage: Stage = field(default_factory=Stage)
+    stages: list[StageSpan] = []
+    window: Window = field(default_factory=Window)
+    endings: dict[str, float] = {}
+    max_env_steps: int = 0
+    gate_eta_s: float | None = None
+    finish_eta_s: float | None = None
+    last_validation: Validation | None = None
+    last_checkpoint: SavedCheckpoint | None = None
+
+
+class Status(Progress, kw_only=True):
+    run: str
+    state: State = "stopped"
+    reason: str = ""
+    pid: int | None = None
+    cpu_percent: float = 0.0
+    memory_bytes: int = 0
+
+
+EventKind = Literal["state", "stage", "validation", "setting", "notice"]
+
+
+class Event(Struct):
+    """`id` rises with each event, also across restarts of the daemon."""
+
+    id: int
+    time: float
+    run: str
+    kind: EventKind
+    message: str
+    update: int
+    env_steps: int
+
+
+class Events(Struct):
+    events: list[Event]
+    cursor: int
+
+
+class Series(Struct):
+    update: list[int]
+    env_steps: list[int]
+    values: list[float]
+
+
+class Metrics(Struct):
+    """`names` lists every scalar that the run has; `cursor` is its last update."""
+
+    series: dict[str, Series]
+    names: list[str]
+    cursor: int
+
+
+class Hello(Struct):
+    version: str
+    protocol: int
+    pid: int
+    runs_folder: str
+    presets: dict[str, str]
+
+
+class RunList(Struct):
+    runs: list[Status]

@@ -1,0 +1,43 @@
+"""Compiling functions with numba, cached by the hash of all the sources that they could call."""
+
+import hashlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+
+from acres_rl.protocol import places
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def source_digest(folder: Path) -> str:
+    digest = hashlib.sha256()
+    for path in sorted(folder.rglob("*.py")):
+        digest.update(path.read_bytes())
+    return digest.hexdigest()[:16]
+
+
+# numba itself notices a change only in a kernel's own file, and would run stale callees.
+CACHE = places.cache_folder() / "kernels" / source_digest(Path(__file__).parent)
+
+
+def kernel(function: Function) -> Function:
+    """Compiles a function that releases the GIL. There is no fast-math, so results repeat exactly."""
+    compiled = numba.njit(nogil=True, error_model="numpy")(function)
+    users_own = numba.config.CACHE_DIR
+    numba.config.CACHE_DIR = str(CACHE)
+    try:
+        CACHE.mkdir(parents=True, exist_ok=True)
+        compiled.enable_caching()
+    except (OSError, RuntimeError):
+        pass  # Nothing is writable, so each process compiles for itself.
+    finally:
+        numba.config.CACHE_DIR = users_own
+    return cast(Function, compiled)
+
+
+@kernel
+def clip(value: float, low: float, high: float) -> float:
+    return min(max(value, low), high)

@@ -1,0 +1,1 @@
+"""Field scouting: a utility vehicle drives to fields and round them."""

@@ -1,0 +1,1 @@
+"""From a map file to ground classes, loops and a route network."""

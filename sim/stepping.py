@@ -1,0 +1,32 @@
+"""The one stepping loop. It alone resets, and it hands on the true final observation."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from acres_rl.sim.arrays import Floats, Integers, Rows
+from acres_rl.sim.task import NOT_ENDED, Simulator
+
+
+class Transition(NamedTuple):
+    """One step of a batch. The final observations and rows are those of the slots in `ended`."""
+
+    terms: Floats
+    ending: Integers
+    ended: Integers
+    final_observation: Floats
+    final_rows: Rows
+
+
+def begin(simulator: Simulator) -> None:
+    simulator.reset(np.arange(len(simulator.state)))
+
+
+def advance(simulator: Simulator, actions: Floats, restart: bool = True) -> Transition:
+    """Takes one step. With `restart`, each episode that ends is followed at once by a new one."""
+    terms, ending = simulator.step(actions)
+    ended = np.flatnonzero(ending != NOT_ENDED)
+    transition = Transition(terms, ending, ended, simulator.observation[ended], simulator.state.take(ended))
+    if restart and len(ended):
+        simulator.reset(ended)
+    return transition

@@ -1,0 +1,116 @@
+"""What a task declares, and what learners, evaluation and adapters may ask of it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal, NamedTuple, Protocol
+
+import numpy as np
+
+from acres_rl.protocol.settings.training import StageSettings
+from acres_rl.sim.arrays import Flags, Floats, Integers, Rows
+
+# An ending's code is its index in `TaskSpec.endings`.
+NOT_ENDED = -1
+
+
+class ObservationGroup(NamedTuple):
+    name: str
+    size: int
+    measured: bool = True
+
+
+class ActionAxis(NamedTuple):
+    """One number in [-1, 1], with where a new policy should start exploring it."""
+
+    name: str
+    initial_mean: float
+    initial_deviation: float
+
+
+class RewardTerm(NamedTuple):
+    """A learner may clip only the terms that are `clippable`: the others keep failing from paying."""
+
+    name: str
+    clippable: bool = True
+
+
+class Ending(NamedTuple):
+    name: str
+    kind: Literal["success", "failure", "truncation"]
+
+
+@dataclass(frozen=True)
+class TaskSpec:
+    name: str
+    step_s: float
+    observation: tuple[ObservationGroup, ...]
+    actions: tuple[ActionAxis, ...]
+    reward_terms: tuple[RewardTerm, ...]
+    endings: tuple[Ending, ...]
+    measures: tuple[str, ...]
+
+    @cached_property
+    def observation_size(self) -> int:
+        return sum(group.size for group in self.observation)
+
+    def ends_as(self, kind: str, codes: Integers) -> Flags:
+        # The last entry answers for NOT_ENDED.
+        return np.array([*(ending.kind == kind for ending in self.endings), False])[codes]
+
+
+class Outcomes(NamedTuple):
+    """Ended episodes: `ending` and `steps` (n,), `terms` (n, reward terms), `measures` (n, measures)."""
+
+    ending: Integers
+    steps: Integers
+    terms: Floats
+    measures: Floats
+
+
+class Simulator(Protocol):
+    """A batch of environments. `state` is all of it, so a row copied out and back is a snapshot."""
+
+    spec: TaskSpec
+    state: Rows
+    observation: Floats
+    """(environments, observation size), overwritten by each call below."""
+    fingerprint: str
+    """Rows fit any simulator with the same fingerprint."""
+
+    def seed(self, seed: tuple[int, ...]) -> None:
+        """Gives each environment a new random stream."""
+
+    def reset(self, slots: Integers) -> None:
+        """Starts new episodes."""
+
+    def step(self, actions: Floats) -> tuple[Floats, Integers]:
+        """Advances each episode that has not ended. Returns new arrays of reward terms and ending codes."""
+
+    def observe(self) -> None:
+        """Fills `observation` from `state`, which it leaves as it is."""
+
+    def outcomes(self, rows: Rows) -> Outcomes:
+        """Reads the results from rows of ended episodes."""
+
+    def describe(self, slot: int) -> str:
+        """Names a slot's episode for a report."""
+
+
+class Driver(Protocol):
+    name: str
+
+    def act(self, observation: Floats) -> Floats:
+        """Maps (n, observation size) to (n, action axes)."""
+
+
+class Task(Protocol):
+    spec: TaskSpec
+
+    def training(self, stage: StageSettings, count: int) -> Simulator:
+        """Gives environments that draw their episodes at random."""
+
+    def validation(self, stage: StageSettings) -> Simulator:
+        """Gives one environment for each validation episode, always seeded alike."""
+
+    def notices(self, stage: StageSettings) -> list[str]:
+        """Says where the data cannot fill a stage, and what stands in."""

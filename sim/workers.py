@@ -1,0 +1,36 @@
+"""Threads that share out work which releases the GIL."""
+
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
+from typing import TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+MAX_DEFAULT_WORKERS = 8
+
+
+class Workers:
+    """The calling thread is one of the workers, so a single worker costs nothing."""
+
+    def __init__(self, count: int = 0) -> None:
+        self.count = count or min(len(os.sched_getaffinity(0)), MAX_DEFAULT_WORKERS)
+        self._pool = ThreadPoolExecutor(max(self.count - 1, 1), "acres-worker")
+
+    def slices(self, total: int, smallest: int = 1) -> list[slice]:
+        """Cuts `total` items into a slice for each worker, or fewer if one would fall under `smallest`."""
+        parts = max(1, min(self.count, total // smallest))
+        return [slice(*ends) for ends in pairwise(total * part // parts for part in range(parts + 1))]
+
+    def map(self, function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+        def work(share: slice) -> list[Result]:
+            return [function(item) for item in items[share]]
+
+        own, *others = self.slices(len(items))
+        futures = [self._pool.submit(work, share) for share in others]
+        results = work(own)
+        for future in futures:
+            results += future.result()
+        return results

@@ -1,0 +1,1 @@
+"""ACRES: train driving policies for farm vehicles."""
