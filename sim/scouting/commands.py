@@ -1,0 +1,60 @@
+"""From an action to the speed that the vehicle is asked for: the launch hold, then the gear logic."""
+
+import math
+
+from acres_rl.protocol.settings.world import VehicleSettings
+from acres_rl.sim.kernels import clip, kernel
+from acres_rl.sim.records import Record
+from acres_rl.sim.scouting.vehicle import STEP_S
+
+DRIVE, REVERSE = 1, -1
+STANDING_MPS = 0.2
+
+
+class Command(Record):
+    """The last action as it was carried out, and the gear logic's state."""
+
+    curvature_action: float
+    speed_action: float
+    gear: int
+    shift_steps: int
+
+
+@kernel
+def clear_command(command: Command) -> None:
+    command.curvature_action = command.speed_action = 0.0
+    command.gear, command.shift_steps = DRIVE, 0
+
+
+@kernel
+def safe_action(curvature_action: float, speed_action: float) -> tuple[float, float]:
+    """Clips an action, and reads one that is not a number as a stop."""
+    if math.isnan(curvature_action) or math.isnan(speed_action):
+        return 0.0, 0.0
+    return clip(curvature_action, -1.0, 1.0), clip(speed_action, -1.0, 1.0)
+
+
+@kernel
+def hold_launch(command: Command, speed_action: float, speed_mps: float, vehicle: VehicleSettings) -> float:
+    """Keeps the speed command from falling while a vehicle that was asked to move off still stands."""
+    launching = abs(speed_mps) < STANDING_MPS < command.speed_action * vehicle.max_speed_mps
+    return max(speed_action, command.speed_action) if launching else speed_action
+
+
+@kernel
+def requested_mps(speed_action: float, vehicle: VehicleSettings) -> float:
+    if speed_action < -vehicle.reverse_threshold:
+        return speed_action * vehicle.reverse_speed_mps
+    return max(speed_action, 0.0) * vehicle.max_speed_mps
+
+
+@kernel
+def shift_gears(command: Command, speed_mps: float, vehicle: VehicleSettings) -> float:
+    """Gives the speed to follow. To change direction, the vehicle stops, shifts, and holds."""
+    wanted_mps = requested_mps(command.speed_action, vehicle)
+    if command.shift_steps == 0 and wanted_mps * command.gear < 0 and speed_mps == 0:
+        command.gear, command.shift_steps = -command.gear, round(vehicle.shift_s / STEP_S)
+    if command.shift_steps > 0:
+        command.shift_steps -= 1
+        return 0.0
+    return wanted_mps if wanted_mps * command.gear > 0 else 0.0

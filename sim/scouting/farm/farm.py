@@ -1,0 +1,48 @@
+"""A built farm: plain arrays and a report, which need no geodata library."""
+
+import io
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import msgspec
+import numpy as np
+
+from acres_rl.sim.arrays import Flags, Integers
+from acres_rl.sim.scouting.farm.ground import Ground, Walls
+from acres_rl.sim.scouting.farm.network import Network
+from acres_rl.sim.scouting.farm.report import Report
+
+
+class Access(NamedTuple):
+    """H as two nodes, one each way; the nodes that H reaches and that reach H; and each field's track."""
+
+    home_nodes: Integers
+    usable: Flags
+    field_track: Integers
+
+
+@dataclass(frozen=True)
+class Farm:
+    report: Report
+    ground: Ground
+    walls: Walls
+    network: Network
+    access: Access
+
+    def to_bytes(self) -> bytes:
+        arrays: dict[str, Any] = {"report": np.frombuffer(msgspec.json.encode(self.report), np.uint8)}
+        for part in (self.ground, self.walls, self.network, self.access):
+            arrays |= {f"{type(part).__name__}.{name}": value for name, value in part._asdict().items()}
+        stream = io.BytesIO()
+        np.savez_compressed(stream, **arrays)
+        return stream.getvalue()
+
+    @classmethod
+    def load(cls, path: Path) -> "Farm":
+        with np.load(path) as arrays:
+            parts: list[Any] = [
+                kind(*(arrays[f"{kind.__name__}.{name}"][()] for name in kind._fields))
+                for kind in (Ground, Walls, Network, Access)
+            ]
+            return cls(msgspec.json.decode(arrays["report"].tobytes(), type=Report), *parts)

@@ -1,0 +1,83 @@
+"""The paths that episodes follow: transits over the network, and laps of loops."""
+
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse.csgraph import dijkstra
+
+from acres_rl.sim.arrays import Floats, Integers
+from acres_rl.sim.scouting.farm import curves
+from acres_rl.sim.scouting.farm.farm import Farm
+from acres_rl.sim.scouting.farm.network import cost_matrix, trace, way_points
+
+SHORTEST_TRANSIT_M, LONGEST_TRANSIT_M = 50.0, 300.0
+TRANSITS_PER_START = 4
+STRAIGHT_CURVATURE_PER_M = 0.02
+STRAIGHT_POINTS = 10
+
+
+class Course(NamedTuple):
+    name: str
+    points: Floats
+    is_loop: bool
+
+
+def transits(farm: Farm, count: int, home_share: float, seed: Sequence[int]) -> list[Course]:
+    """Draws cheapest routes of 50 to 300 m. On a farm too small for those, they are shorter."""
+    random = np.random.default_rng(seed)
+    costs = cost_matrix(farm.network)
+    usable = np.flatnonzero(farm.access.usable)
+    from_home = round(home_share * count)
+    starts = list(zip(farm.access.home_nodes, (from_home - from_home // 2, from_home // 2)))
+    for first in range(from_home, count, TRANSITS_PER_START):
+        starts.append((random.choice(usable), min(TRANSITS_PER_START, count - first)))
+    courses = []
+    for start, wanted in starts:
+        cost, predecessors = dijkstra(costs, indices=start, limit=LONGEST_TRANSIT_M, return_predecessors=True)
+        if np.count_nonzero(cost < np.inf) < SHORTEST_TRANSIT_M:
+            # Every way out sweeps crop, which costs more than the limit.
+            cost, predecessors = dijkstra(costs, indices=start, return_predecessors=True)
+        origin = "H" if start in farm.access.home_nodes else "{:.0f} m east, {:.0f} m north"
+        for points in islice(_routes_from(farm, cost, predecessors, random), wanted):
+            name = f"transit of {curves.length_m(points):.0f} m from {origin.format(*points[0])}"
+            courses.append(Course(name, points, is_loop=False))
+    return courses
+
+
+def laps(farm: Farm, fields: Sequence[int], both_ways: bool = True) -> list[Course]:
+    """Gives one lap of each field's loop, from the first straight after the entry that is nearest H."""
+    network = farm.network
+    cost = dijkstra(cost_matrix(network), indices=farm.access.home_nodes, min_only=True)
+    courses = []
+    for field in fields:
+        ways = 2 * farm.access.field_track[field] + np.arange(2)
+        nodes = [np.arange(*np.searchsorted(network.node_way, (way, way + 1))) for way in ways]
+        entries = sorted((candidates[cost[candidates].argmin()] for candidates in nodes), key=cost.__getitem__)
+        for entry in entries[: 2 if both_ways else 1]:
+            way = network.node_way[entry]
+            points = np.roll(way_points(network, way), network.way_first[way] - network.node_point[entry], axis=0)
+            points = np.roll(points, -_first_straight(points), axis=0)
+            name = f"loop of {farm.report.fields[field].name}, {'clockwise' if way % 2 else 'anticlockwise'}"
+            courses.append(Course(name, np.concatenate([points, points[:1]]), is_loop=True))
+    return courses
+
+
+def _routes_from(farm: Farm, cost: Floats, predecessors: Integers, random: np.random.Generator) -> Iterator[Floats]:
+    reached = np.flatnonzero(cost < np.inf)
+    reached = reached[farm.access.usable[reached]]
+    targets = reached[cost[reached] >= min(SHORTEST_TRANSIT_M, cost[reached].max() / 2)]
+    most_points = round(LONGEST_TRANSIT_M / curves.SPACING_M)
+    while True:
+        for _ in range(20):
+            points = trace(farm.network, predecessors, random.choice(targets))
+            points = curves.drivable(points)[:most_points]
+            if curves.length_m(points) >= SHORTEST_TRANSIT_M:
+                break
+        yield points
+
+
+def _first_straight(loop: Floats) -> int:
+    straight = curves.curvatures(loop, True) < STRAIGHT_CURVATURE_PER_M
+    return int(np.convolve(straight, np.ones(STRAIGHT_POINTS), "valid").argmax())

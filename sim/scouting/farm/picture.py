@@ -1,0 +1,73 @@
+"""Drawing a farm with its loops, routes and guesses."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.colors import ListedColormap
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
+
+from acres_rl.sim.arrays import Floats
+from acres_rl.sim.scouting.farm.farm import Farm
+from acres_rl.sim.scouting.farm.ground import CELL_M, CLASS_COUNT, TILE_CELLS
+from acres_rl.sim.scouting.farm.network import way_points
+
+GROUND_COLOURS = ("#ffffff", "#e9e2d0", "#d5e8b4", "#b5d68f", "#b5d68f", "#4a4a55")
+GROUND_LEGEND = {"lane or verge": 1, "edge band": 2, "crop": 3, "obstacle": 5}
+LOOP_COLOURS = {"train": "#1f5fbf", "validation": "#b0209a", "test": "#00888a"}
+LANE_COLOUR, TRANSIT_COLOUR, LINK_COLOUR = "#8a7a55", "#f08c00", "#e00000"
+MAX_PIXELS = 4000
+
+
+def draw_farm(farm: Farm, transits: Sequence[Floats], path: Path) -> None:
+    rows, columns = farm.ground.index.shape
+    figure = Figure(figsize=(14, float(np.clip(14 * rows / columns, 5, 18)) + 1), layout="constrained")
+    axes = figure.add_subplot(xlabel="east (m)", ylabel="north (m)")
+    _draw_ground(axes, farm)
+    network, report = farm.network, farm.report
+    others = np.setdiff1d(network.node_way[farm.access.usable] // 2, farm.access.field_track)
+    axes.add_collection(LineCollection([way_points(network, 2 * t) for t in others], colors=LANE_COLOUR, lw=0.7))
+    for field, track in zip(report.fields, farm.access.field_track):
+        loop = way_points(network, 2 * track)
+        axes.fill(*loop.T, fill=False, color=LOOP_COLOURS[field.split], lw=0.7)
+        x, y = loop.mean(axis=0)
+        axes.text(x, y, field.name[:16], size=7, ha="center", va="center", parse_math=False)
+    axes.add_collection(LineCollection(transits, colors=TRANSIT_COLOUR, lw=1.3, zorder=3))
+    for link in report.links:
+        axes.plot(*np.transpose(link.ends_m), color=LINK_COLOUR, lw=2, marker="o", ms=9, mfc="none", zorder=4)
+    x, y, _ = network.node_pose[farm.access.home_nodes[0]]
+    badge = {"boxstyle": "circle", "facecolor": "black"}
+    axes.text(x, y, "H", color="white", size=8, ha="center", va="center", bbox=badge, zorder=5)
+    hectares = sum(field.hectares for field in report.fields)
+    axes.set_title(f"{report.name}: {len(report.fields)} fields, {hectares:.0f} ha", parse_math=False)
+    lines = {f"loop ({split})": colour for split, colour in LOOP_COLOURS.items()}
+    lines |= {"lane": LANE_COLOUR, "sample transit": TRANSIT_COLOUR, "guessed link": LINK_COLOUR}
+    handles = [
+        *(Patch(color=GROUND_COLOURS[code], label=label) for label, code in GROUND_LEGEND.items()),
+        *(Line2D([], [], color=colour, label=label) for label, colour in lines.items()),
+    ]
+    figure.legend(handles=handles, loc="outside lower center", ncols=5, frameon=False)
+    figure.savefig(path, dpi=170)
+
+
+def _draw_ground(axes: Axes, farm: Farm) -> None:
+    ground = farm.ground
+    rows, columns = ground.index.shape
+    stride = 1
+    while stride < TILE_CELLS and max(rows, columns) * TILE_CELLS / stride > MAX_PIXELS:
+        stride *= 2
+    cells = ground.tiles[:, ::stride, ::stride][ground.index].swapaxes(1, 2)
+    tile_m = TILE_CELLS * CELL_M
+    axes.imshow(
+        cells.reshape(rows * TILE_CELLS // stride, -1),
+        cmap=ListedColormap(GROUND_COLOURS),
+        vmin=-0.5,
+        vmax=CLASS_COUNT - 0.5,
+        origin="lower",
+        interpolation="nearest",
+        extent=(ground.west_m, ground.west_m + columns * tile_m, ground.south_m, ground.south_m + rows * tile_m),
+    )

@@ -1,0 +1,117 @@
+"""A batch of scouting environments, stepped by compiled kernels on worker threads."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from acres_rl.sim.arrays import Floats, Integers, Rows
+from acres_rl.sim.kernels import kernel
+from acres_rl.sim.randomness import stream_seeds
+from acres_rl.sim.records import empty_rows, for_kernels
+from acres_rl.sim.scouting.episode import observe_episode, start_episode, step_episode
+from acres_rl.sim.scouting.farm.farm import Farm
+from acres_rl.sim.scouting.farm.paths import Course
+from acres_rl.sim.scouting.judging import coverage
+from acres_rl.sim.scouting.lidar import BEAMS
+from acres_rl.sim.scouting.routes import bank_of, digest_of
+from acres_rl.sim.scouting.spec import SPEC, SUCCESS, TERM_COUNT
+from acres_rl.sim.scouting.state import ANY_ROUTE, Episode, Rules, World
+from acres_rl.sim.task import NOT_ENDED, Outcomes
+from acres_rl.sim.workers import Workers
+
+# A thread is not worth waking for fewer.
+SMALLEST_SHARE = 96
+# The cost J is no setting: scores must compare across runs.
+COST_PER_CROP_M2, COST_PER_EDGE_BAND_M2, FAILURE_TIME_FACTOR = 2.0, 0.1, 3.0
+
+
+class ScoutingSimulator:
+    """In training, an environment draws its courses. Otherwise slot i drives course i, round and round."""
+
+    spec = SPEC
+
+    def __init__(self, farm: Farm, courses: Sequence[Course], count: int, rules: Rules, workers: Workers) -> None:
+        self.world = World(farm.ground, farm.walls, bank_of(courses, farm.ground, rules.vehicle))
+        self.state = empty_rows(Episode, count)
+        self.state["assigned_route"] = ANY_ROUTE if rules.training else np.arange(count) % len(courses)
+        self.observation: Floats = np.zeros((count, SPEC.observation_size), np.float32)
+        self.fingerprint = digest_of(self.world.bank)
+        self._names = [course.name for course in courses]
+        self._rules = for_kernels(rules)
+        self._workers = workers
+        self._shares = workers.slices(count, SMALLEST_SHARE)
+
+    def seed(self, seed: tuple[int, ...]) -> None:
+        self.state["stream"]["counter"] = stream_seeds(seed, len(self.state))
+
+    def reset(self, slots: Integers) -> None:
+        _reset(self.state, slots, self.observation, self.world, self._rules)
+
+    def step(self, actions: Floats) -> tuple[Floats, Integers]:
+        actions = np.ascontiguousarray(actions, np.float32)
+        if actions.shape != (len(self.state), len(SPEC.actions)):
+            raise ValueError(f"Expected actions of shape {len(self.state), len(SPEC.actions)}, not {actions.shape}.")
+        terms = np.zeros((len(self.state), TERM_COUNT), np.float32)
+        ending = np.full(len(self.state), NOT_ENDED)
+
+        def step_share(share: slice) -> None:
+            slots = (share.start, share.stop)
+            _step(self.state, slots, actions, terms, ending, self.observation, self.world, self._rules)
+
+        self._workers.map(step_share, self._shares)
+        return terms, ending
+
+    def observe(self) -> None:
+        self.scans()
+
+    def scans(self) -> Floats:
+        """Observes, and gives each environment's measured LiDAR ranges: (environments, 360)."""
+        scans = np.empty((len(self.state), BEAMS), np.float32)
+        _observe(self.state, self.observation, scans, self.world, self._rules)
+        return scans
+
+    def outcomes(self, rows: Rows) -> Outcomes:
+        tally, routes = rows["tally"], self.world.bank.routes[rows["route"]]
+        time_s = tally["steps"] * SPEC.step_s
+        charged_s = np.where(rows["ending"] == SUCCESS, time_s, FAILURE_TIME_FACTOR * routes["nominal_s"])
+        cost = charged_s + COST_PER_CROP_M2 * tally["crop_m2"] + COST_PER_EDGE_BAND_M2 * tally["edge_band_m2"]
+        covered = list(map(coverage, tally["covered_m"].tolist(), routes["length_m"].tolist()))
+        measures = np.column_stack([covered, tally["crop_m2"], tally["edge_band_m2"], time_s, cost])
+        return Outcomes(rows["ending"].copy(), tally["steps"].copy(), tally["terms"].copy(), measures)
+
+    def describe(self, slot: int) -> str:
+        return self._names[self.state["route"][slot]]
+
+
+@kernel
+def _reset(state: Rows, slots: Integers, observation: Floats, world: World, rules: Rules) -> None:
+    scan = np.empty(BEAMS, np.float32)
+    for slot in slots:
+        start_episode(state[slot], world, rules)
+        observe_episode(state[slot], observation[slot], scan, world, rules)
+
+
+@kernel
+def _step(
+    state: Rows,
+    slots: tuple[int, int],
+    actions: Floats,
+    terms: Floats,
+    ending: Integers,
+    observation: Floats,
+    world: World,
+    rules: Rules,
+) -> None:
+    scan = np.empty(BEAMS, np.float32)
+    for slot in range(*slots):
+        episode = state[slot]
+        if episode.ending == NOT_ENDED:
+            step_episode(episode, float(actions[slot, 0]), float(actions[slot, 1]), terms[slot], world, rules)
+            observe_episode(episode, observation[slot], scan, world, rules)
+            ending[slot] = episode.ending
+
+
+@kernel
+def _observe(state: Rows, observation: Floats, scans: Floats, world: World, rules: Rules) -> None:
+    for slot in range(len(state)):
+        observe_episode(state[slot], observation[slot], scans[slot], world, rules)
