@@ -74,8 +74,8 @@ class Client:
     def resume(self, run: str) -> Status:
         return self.call(requests.Resume(run), Status)
 
-    def stop(self, run: str) -> Status:
-        return self.call(requests.Stop(run), Status)
+    def stop(self, run: str, now: bool = False) -> Status:
+        return self.call(requests.Stop(run, now), Status)
 
     def checkpoint(self, run: str) -> Status:
         return self.call(requests.Checkpoint(run), Status)

@@ -52,7 +52,10 @@ class Resume(Operation, tag="resume"):
 
 
 class Stop(Operation, tag="stop"):
+    """With `now`, the trainer is killed without a checkpoint."""
+
     run: str
+    now: bool = False
 
 
 class Checkpoint(Operation, tag="checkpoint"):

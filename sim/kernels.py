@@ -24,8 +24,20 @@ CACHE = places.cache_folder() / "kernels" / source_digest(Path(__file__).parent)
 
 
 def kernel(function: Function) -> Function:
-    """Compiles a function that releases the GIL. There is no fast-math, so results repeat exactly."""
-    compiled = numba.njit(nogil=True, error_model="numpy")(function)
+    """Compiles a function that neither makes nor returns arrays.
+
+    It therefore needs no reference counts, which would take half of a simulator's time.
+    """
+    return _compiled(function, counts_references=False)
+
+
+def allocating_kernel(function: Function) -> Function:
+    return _compiled(function, counts_references=True)
+
+
+def _compiled(function: Function, counts_references: bool) -> Function:
+    """Releases the GIL. There is no fast-math, so results repeat exactly."""
+    compiled = numba.njit(nogil=True, error_model="numpy", forceinline=True, _nrt=counts_references)(function)
     users_own = numba.config.CACHE_DIR
     numba.config.CACHE_DIR = str(CACHE)
     try:

@@ -11,8 +11,8 @@ from acres_rl.sim.records import for_kernels
 from acres_rl.sim.scouting.farm.curves import curvature_through
 from acres_rl.sim.scouting.observation import METRES_LEFT, PATH, PATH_AHEAD_M, SPEED
 
-# Sensor errors can put the measured end of a path before the true one, so the driver never quite stops.
-CRAWL_MPS = 1.0
+# Sensor errors can put the measured end of a path before the true one, so the driver crawls past it.
+CRAWL_MPS, CRAWL_M = 1.0, 3.0
 
 
 class ReferenceDriver:
@@ -55,6 +55,8 @@ def _pursuit_curvature(seen: Floats, gains: ReferenceSettings, vehicle: VehicleS
 
 @kernel
 def _allowed_speed_mps(seen: Floats, gains: ReferenceSettings) -> float:
+    if _path_point(seen, len(PATH_AHEAD_M) - 1)[0] < -CRAWL_M and seen[METRES_LEFT] < CRAWL_M:
+        return 0.0
     reaction_m = gains.reaction_s * abs(seen[SPEED])
     squared = CRAWL_MPS**2 + 2 * gains.braking_mps2 * max(seen[METRES_LEFT] - reaction_m, 0.0)
     for index in range(1, len(PATH_AHEAD_M) - 1):

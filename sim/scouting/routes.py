@@ -9,7 +9,7 @@ import numpy as np
 
 from acres_rl.protocol.settings.world import VehicleSettings
 from acres_rl.sim.arrays import Floats, Rows
-from acres_rl.sim.kernels import clip, kernel
+from acres_rl.sim.kernels import allocating_kernel, clip, kernel
 from acres_rl.sim.randomness import as_uniform, hashed
 from acres_rl.sim.records import Record, empty_rows, for_kernels
 from acres_rl.sim.scouting.farm import curves
@@ -100,7 +100,7 @@ def locate(points: Floats, route: Route, last_point: int, x_m: float, y_m: float
     return Place(point, station_m, math.sqrt((x_m - on_x) ** 2 + (y_m - on_y) ** 2))
 
 
-@kernel
+@allocating_kernel
 def nominal_time_s(points: Floats, spacing_m: float, vehicle: VehicleSettings) -> float:
     """Times a path from rest, at the speed that its turns and the vehicle's limits allow."""
     speeds = np.sqrt(vehicle.nominal_lateral_mps2 / (curves.curvatures(points, False) + 1e-9))
@@ -121,7 +121,7 @@ def _squared_distance(points: Floats, index: int, x_m: float, y_m: float) -> flo
     return float((points[index, 0] - x_m) ** 2 + (points[index, 1] - y_m) ** 2)
 
 
-@kernel
+@allocating_kernel
 def _survey_routes(bank: RouteBank, ground: Ground, vehicle: VehicleSettings) -> int:
     """Fills in each route's figures and sites, and gives the number of sites."""
     sites = 0

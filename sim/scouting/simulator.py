@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from acres_rl.sim.arrays import Floats, Integers, Rows
-from acres_rl.sim.kernels import kernel
+from acres_rl.sim.kernels import allocating_kernel, kernel
 from acres_rl.sim.randomness import stream_seeds
 from acres_rl.sim.records import empty_rows, for_kernels
 from acres_rl.sim.scouting.episode import observe_episode, start_episode, step_episode
@@ -83,7 +83,7 @@ class ScoutingSimulator:
         return self._names[self.state["route"][slot]]
 
 
-@kernel
+@allocating_kernel
 def _reset(state: Rows, slots: Integers, observation: Floats, world: World, rules: Rules) -> None:
     scan = np.empty(BEAMS, np.float32)
     for slot in slots:
@@ -91,7 +91,7 @@ def _reset(state: Rows, slots: Integers, observation: Floats, world: World, rule
         observe_episode(state[slot], observation[slot], scan, world, rules)
 
 
-@kernel
+@allocating_kernel
 def _step(
     state: Rows,
     slots: tuple[int, int],

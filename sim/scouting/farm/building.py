@@ -15,7 +15,7 @@ from acres_rl.protocol.errors import bad_input
 from acres_rl.protocol.files import replace_file
 from acres_rl.protocol.settings.world import FarmSettings
 from acres_rl.sim.arrays import Flags, Floats, Integers
-from acres_rl.sim.kernels import kernel, source_digest
+from acres_rl.sim.kernels import allocating_kernel, source_digest
 from acres_rl.sim.scouting.farm.farm import Access, Farm
 from acres_rl.sim.scouting.farm.features import WGS84, projected
 from acres_rl.sim.scouting.farm.ground import LANE, Ground, class_at
@@ -29,6 +29,8 @@ from acres_rl.sim.scouting.farm.survey import Survey
 from acres_rl.sim.scouting.farm.tracks import Track, lane_stretches, loop_round
 
 VALIDATION_SHARE, TEST_SHARE = 0.1, 0.2
+# How much further from the middle a default H may be, to stand on a lane and for each way out.
+LANE_WORTH_M, WAY_OUT_WORTH_M = 1000.0, 60.0
 
 
 def cached_farm(survey: Survey, settings: FarmSettings) -> Farm:
@@ -80,24 +82,27 @@ def build_farm(survey: Survey, settings: FarmSettings) -> Farm:
 
 
 def split_fields(count: int, seed: int) -> list[Split]:
-    held_out: list[Split] = ["test"] * round(TEST_SHARE * count)
-    held_out += ["validation"] * round(VALIDATION_SHARE * count)
-    ordered: list[Split] = [*held_out, *["train"] * (count - len(held_out))]  # type: ignore[list-item]
-    return [ordered[index] for index in np.random.default_rng(seed).permutation(count)]
+    tests, validations = round(TEST_SHARE * count), round(VALIDATION_SHARE * count)
+    return [
+        "test" if rank < tests else "validation" if rank < tests + validations else "train"
+        for rank in np.random.default_rng(seed).permutation(count)
+    ]
 
 
 def _find_home(
     network: Network, ground: Ground, loop_areas: Floats, wanted: tuple[float, float] | None
 ) -> tuple[Integers, Flags]:
-    """Puts H on the part of the network that serves the most land, near `wanted` or the middle."""
+    """Puts H on the part of the network that serves the most land, near `wanted` or at a middle junction."""
     _, component = connected_components(cost_matrix(network), connection="strong")
     track = network.node_way // 2
     label, loop = np.unique(np.column_stack([component, track])[track < len(loop_areas)], axis=0).T
     main = np.flatnonzero(component == np.bincount(label, loop_areas[loop]).argmax())
     places_m = network.node_pose[:, :2]
     distance = np.hypot(*(places_m[main] - (wanted or places_m[main].mean(axis=0))).T)
-    off_lane = ~_on_lane(ground, places_m[main])
-    home = main[np.argmin(distance + (0 if wanted else 1000) * off_lane)]
+    if not wanted:
+        ways_out = np.diff(network.edge_first)[main]
+        distance -= WAY_OUT_WORTH_M * ways_out + LANE_WORTH_M * _on_lane(ground, places_m[main])
+    home = main[np.argmin(distance)]
     other_way = np.flatnonzero(network.node_way == network.node_way[home] ^ 1)
     opposite = other_way[np.argmin(np.hypot(*(places_m[other_way] - places_m[home]).T))]
     # The far side of a dead end leads nowhere: then the vehicle leaves H one way only.
@@ -110,7 +115,7 @@ def _field(name: str, polygon: shapely.Polygon, loop: Track, split: Split, groun
     return Field(name, polygon.area / 1e4, split, loop.line.length, float(_on_lane(ground, loop.points).mean()))
 
 
-@kernel
+@allocating_kernel
 def _on_lane(ground: Ground, points: Floats) -> Flags:
     return np.array([class_at(ground, x, y) == LANE for x, y in points])
 

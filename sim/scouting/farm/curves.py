@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from acres_rl.sim.arrays import Floats
-from acres_rl.sim.kernels import kernel
+from acres_rl.sim.kernels import allocating_kernel, kernel
 
 SPACING_M = 0.5
 MAX_CURVATURE_PER_M = 0.17
@@ -26,7 +26,7 @@ def drivable(points: Floats, closed: bool = False) -> Floats:
     return resample(smooth, SPACING_M, closed)
 
 
-@kernel
+@allocating_kernel
 def resample(points: Floats, spacing_m: float, closed: bool) -> Floats:
     """Spaces points evenly along a line, as near `spacing_m` as a whole number of steps allows."""
     line = np.concatenate((points, points[:1])) if closed else points
@@ -54,7 +54,7 @@ def curvature_through(x0: float, y0: float, x1: float, y1: float, x2: float, y2:
     return 2 * abs((x1 - x0) * (y2 - y1) - (y1 - y0) * (x2 - x1)) / math.sqrt(sides) if sides > 1e-6 else 0.0
 
 
-@kernel
+@allocating_kernel
 def curvatures(points: Floats, closed: bool) -> Floats:
     """Gives the unsigned curvature at each point; 0 at the ends of an open path."""
     result = np.zeros(len(points))

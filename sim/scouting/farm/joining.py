@@ -8,7 +8,7 @@ from scipy.sparse import coo_array
 from scipy.spatial import KDTree
 
 from acres_rl.sim.arrays import Floats, Integers
-from acres_rl.sim.kernels import kernel
+from acres_rl.sim.kernels import allocating_kernel, kernel
 from acres_rl.sim.scouting.farm import curves
 from acres_rl.sim.scouting.farm.curves import SPACING_M
 from acres_rl.sim.scouting.farm.ground import (
@@ -88,7 +88,7 @@ def _cost_of_a_metre(ground: Ground, frame: Frame) -> float:
     return 1 + SWEPT_WIDTH_M * (CROP_COST * crop + EDGE_BAND_COST * band)
 
 
-@kernel
+@allocating_kernel
 def _stretch_costs(network: Network, ground: Ground, nodes: Integers) -> Floats:
     costs = np.zeros(len(nodes))
     for index, node in enumerate(nodes):
@@ -98,7 +98,7 @@ def _stretch_costs(network: Network, ground: Ground, nodes: Integers) -> Floats:
     return costs
 
 
-@kernel
+@allocating_kernel
 def _best_turn_costs(network: Network, ground: Ground, starts: Integers, ends: Integers) -> Floats:
     """Costs the cheapest turn from each node to each other way. The other pairs, sorted, cost infinity."""
     costs = np.full(len(starts), np.inf)

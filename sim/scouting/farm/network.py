@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from acres_rl.sim.arrays import Floats, Integers
-from acres_rl.sim.kernels import kernel
+from acres_rl.sim.kernels import allocating_kernel, kernel
 from acres_rl.sim.scouting.farm.curves import SPACING_M
 from acres_rl.sim.scouting.farm.turns import pose_along, shortest_turn, turn_length_m
 
@@ -48,7 +48,7 @@ def stretch_end(network: Network, node: int) -> int:
     return int(network.node_point[following] if following > node else network.way_first[network.node_way[node] + 1])
 
 
-@kernel
+@allocating_kernel
 def trace(network: Network, predecessors: Integers, target: int) -> Floats:
     """Gives the points of the route that a tree of shortest paths has from its root to `target`."""
     nodes = [np.int64(target)]

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
+import shapely
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.colors import ListedColormap
@@ -34,7 +35,7 @@ def draw_farm(farm: Farm, transits: Sequence[Floats], path: Path) -> None:
     for field, track in zip(report.fields, farm.access.field_track):
         loop = way_points(network, 2 * track)
         axes.fill(*loop.T, fill=False, color=LOOP_COLOURS[field.split], lw=0.7)
-        x, y = loop.mean(axis=0)
+        x, y = shapely.maximum_inscribed_circle(shapely.Polygon(loop[::4]), 2.0).coords[0]
         axes.text(x, y, field.name[:16], size=7, ha="center", va="center", parse_math=False)
     axes.add_collection(LineCollection(transits, colors=TRANSIT_COLOUR, lw=1.3, zorder=3))
     for link in report.links:

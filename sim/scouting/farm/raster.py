@@ -7,7 +7,7 @@ import shapely
 
 from acres_rl.protocol.settings.world import FarmSettings
 from acres_rl.sim.arrays import Integers
-from acres_rl.sim.kernels import kernel
+from acres_rl.sim.kernels import allocating_kernel
 from acres_rl.sim.scouting.farm import ground
 from acres_rl.sim.scouting.farm.ground import CELL_M, TILE_CELLS, WALL_BUCKET_M, Ground, Walls
 from acres_rl.sim.scouting.farm.shapes import Nearby, edges_of
@@ -74,7 +74,7 @@ def _spans(polygons: Sequence[shapely.Geometry], corner: np.ndarray, code: int) 
     return np.maximum(spans, (-1, 0, 0, 0)).astype(np.int32)
 
 
-@kernel
+@allocating_kernel
 def _paint(strip: Integers, spans: Integers) -> None:
     for row, first, end, code in spans:
         strip[row % TILE_CELLS, first:end] = code

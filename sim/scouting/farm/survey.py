@@ -182,12 +182,12 @@ def _cut(fields: dict[str, shapely.Geometry], obstacles: Nearby) -> tuple[dict[s
     rank = {name: index for index, name in enumerate(by_size)}
     parts, skipped = [], []
     for name, field in fields.items():
-        smaller = [tree.geometries[index] for index in sorted(tree.query(field, "intersects")) if index < rank[name]]
-        left = field - shapely.union_all([*smaller, obstacles(field)])
+        smaller = [by_size[index] for index in sorted(tree.query(field, "intersects")) if index < rank[name]]
+        left = field - shapely.union_all([*(fields[other] for other in smaller), obstacles(field)])
         usable = [part for part in parts_of(left, 2) if not _is_sliver(part)]
         parts += [(name, part) for part in usable]
         if not usable:
-            covered = "covered by other fields or obstacles"
+            covered = f"covered by {' and '.join(smaller) or 'obstacles'}"
             skipped.append(Skipped(name, f"a sliver of {field.area:.3g} m²" if _is_sliver(field) else covered))
     return _uniquely_named(parts), skipped
 

@@ -1,0 +1,1 @@
+"""Learners, and the networks and curriculum that they share."""

@@ -1,0 +1,35 @@
+"""What the trainer loop asks of a learner. A learner sees no socket, path or signal."""
+
+from collections.abc import Callable, Generator
+from typing import Any, Protocol
+
+from acres_rl.learners.curriculum import Curriculum
+from acres_rl.sim.task import Driver
+
+Scalars = dict[str, float]
+# Tensors, numbers, text, and lists and dicts of them: what `torch.load(weights_only=True)` accepts.
+State = dict[str, Any]
+# Seconds that leave pauses out.
+Clock = Callable[[], float]
+
+
+class Learner(Protocol):
+    curriculum: Curriculum
+    scalar_names: tuple[str, ...]
+
+    def update(self, index: int) -> Generator[None, None, Scalars]:
+        """Learns once, and yields wherever a pause is safe."""
+
+    def enter_next_stage(self) -> None: ...
+
+    def driver(self) -> Driver:
+        """Gives the policy as it is now, in float32, with its mean action."""
+
+    def state(self) -> State:
+        """Copies all that the next update depends on. Valid between updates."""
+
+    def restore(self, state: State) -> bool:
+        """Goes on from a state. Returns False if changed settings made it start new episodes."""
+
+    def inherit(self, state: State) -> None:
+        """Takes over another run's weights, optimiser and normalisers, and nothing else."""

@@ -1,0 +1,49 @@
+"""The compact actor and critic."""
+
+import math
+from collections.abc import Sequence
+from itertools import pairwise
+
+import torch
+from torch import Tensor, nn
+
+from acres_rl.learners.normalisers import RunningMoments
+from acres_rl.protocol.settings.training import NetworkSettings
+from acres_rl.sim.task import TaskSpec
+
+
+class Mlp(nn.Module):
+    """The hidden layers compute in their input's precision. The head is float32, like every weight."""
+
+    def __init__(self, widths: Sequence[int], outputs: int, head_gain: float, random: torch.Generator) -> None:
+        super().__init__()
+        self._layers = [_linear(*pair, math.sqrt(2), random) for pair in pairwise(widths)]
+        self.hidden = nn.ModuleList(self._layers)
+        self.head = _linear(widths[-1], outputs, head_gain, random)
+
+    def forward(self, features: Tensor) -> Tensor:
+        for layer in self._layers:
+            weight, bias = layer.weight.to(features.dtype), layer.bias.to(features.dtype)
+            features = nn.functional.linear(features, weight, bias).relu_()
+        return nn.functional.linear(features.float(), self.head.weight, self.head.bias)
+
+
+class ActorCritic(nn.Module):
+    """`actor` and `critic` take what `normaliser` gives. The actor's output is the mean before the squash."""
+
+    def __init__(self, spec: TaskSpec, settings: NetworkSettings, seed: int = 0) -> None:
+        super().__init__()
+        random = torch.Generator().manual_seed(seed)
+        widths = (spec.observation_size, *settings.hidden)
+        self.normaliser = RunningMoments(spec.observation_size)
+        self.actor = Mlp(widths, len(spec.actions), 0.01, random)
+        self.critic = Mlp(widths, 1, 1.0, random)
+        self.actor.head.bias.data = torch.tensor([axis.initial_mean for axis in spec.actions]).atanh()
+        self.log_deviation = nn.Parameter(torch.tensor([axis.initial_deviation for axis in spec.actions]).log())
+
+
+def _linear(inputs: int, outputs: int, gain: float, random: torch.Generator) -> nn.Linear:
+    layer = nn.Linear(inputs, outputs)
+    nn.init.orthogonal_(layer.weight, gain, random)  # type: ignore[arg-type]
+    nn.init.zeros_(layer.bias)
+    return layer

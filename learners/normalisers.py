@@ -1,0 +1,58 @@
+"""Running statistics that scale inputs and rewards."""
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from acres_rl.sim.arrays import Flags, Floats
+
+CLIP = 10.0
+EPSILON = 1e-8
+
+
+class RunningMoments(nn.Module):
+    mean: Tensor
+    variance: Tensor
+    count: Tensor
+
+    def __init__(self, size: int) -> None:
+        super().__init__()
+        self.register_buffer("mean", torch.zeros(size, dtype=torch.float64))
+        self.register_buffer("variance", torch.ones(size, dtype=torch.float64))
+        self.register_buffer("count", torch.zeros((), dtype=torch.float64))
+
+    def include(self, samples: Tensor) -> None:
+        """Merges in (n, size) samples."""
+        mean = samples.mean(dim=0)
+        variance = (samples - mean).square_().mean(dim=0)
+        self.count += len(samples)
+        share, shift = len(samples) / self.count, mean.double() - self.mean
+        self.variance.copy_((1 - share) * (self.variance + share * shift**2) + share * variance.double())
+        self.mean += share * shift
+
+    def forward(self, samples: Tensor) -> Tensor:
+        scale = (self.variance + EPSILON).rsqrt().float()
+        return (samples - self.mean.float()).mul_(scale).clamp_(-CLIP, CLIP)
+
+
+class RewardScaler:
+    """Divides rewards by the running deviation of the discounted return."""
+
+    def __init__(self, environments: int, gamma: float) -> None:
+        self.moments = RunningMoments(1)
+        self.returns = np.zeros(environments)
+        self._gamma = gamma
+
+    @property
+    def scale(self) -> float:
+        return float((self.moments.variance + EPSILON).rsqrt())
+
+    def __call__(self, clippable: Floats, unclippable: Floats, ended: Flags) -> Floats:
+        """Scales a rollout's rewards, each (steps, environments), and clips the part that may be."""
+        returns = np.empty(clippable.shape)
+        for step, reward in enumerate(clippable + unclippable):
+            returns[step] = self._gamma * self.returns + reward
+            self.returns = np.where(ended[step], 0.0, returns[step])
+        self.moments.include(torch.from_numpy(returns.reshape(-1, 1)))
+        scaled: Floats = np.clip(clippable * self.scale, -CLIP, CLIP) + unclippable * self.scale
+        return scaled

@@ -1,0 +1,132 @@
+"""PPO with a curriculum."""
+
+from collections.abc import Generator
+
+import numpy as np
+import torch
+
+from acres_rl.learners import hardware
+from acres_rl.learners.curriculum import Curriculum
+from acres_rl.learners.learner import Clock, Scalars, State
+from acres_rl.learners.networks import ActorCritic
+from acres_rl.learners.normalisers import RewardScaler
+from acres_rl.learners.policy import PolicyDriver
+from acres_rl.learners.ppo import optimisation
+from acres_rl.learners.ppo.losses import Samples
+from acres_rl.learners.ppo.rollout import Rollout
+from acres_rl.learners.scalars import episode_scalar_names, episode_scalars
+from acres_rl.learners.snapshots import frozen, restore_simulator, simulator_state
+from acres_rl.protocol.settings.training import Config
+from acres_rl.sim import stepping
+from acres_rl.sim.arrays import Floats
+from acres_rl.sim.task import Task
+from acres_rl.sim.workers import Workers
+
+
+class PpoLearner:
+    def __init__(self, task: Task, config: Config, workers: Workers, clock: Clock) -> None:
+        hardware.use_single_threaded_operators()
+        device = hardware.choose_device(config.device)
+        self._precision = hardware.choose_precision(device, config.network.amp_bf16)
+        self._task, self._config, self._workers, self._clock = task, config, workers, clock
+        self.network = ActorCritic(task.spec, config.network, config.seed).to(device)
+        self.curriculum = Curriculum(config.curriculum, task.spec)
+        self._optimisation = optimisation.Optimisation(self.network, config.ppo, workers)
+        self._scaler = RewardScaler(config.env.num_envs, config.ppo.gamma)
+        self.scalar_names: tuple[str, ...] = (
+            *episode_scalar_names(task.spec),
+            *(f"reward_step/{term.name}" for term in task.spec.reward_terms),
+            *optimisation.SCALAR_NAMES,
+            "losses/explained_variance",
+            *(f"charts/action_std_{axis.name}" for axis in task.spec.actions),
+            *(f"charts/{name}" for name in ("learning_rate", "reward_scale", "value_mean")),
+            *(f"time/{name}_s" for name in ("rollout", "env", "update")),
+        )
+        self._begin_stage()
+
+    def update(self, index: int) -> Generator[None, None, Scalars]:
+        settings, rollout = self._config.ppo, self._rollout
+        # Seeding by the update leaves no generator to save.
+        seed = np.random.SeedSequence((self._config.seed, index)).generate_state(1)
+        random = torch.Generator().manual_seed(int(seed[0]))
+        began = self._clock()
+        yield from rollout.collect(random, self._clock)
+        collected = self._clock()
+
+        terms = rollout.reward_terms()
+        samples = rollout.samples(terms, self._scaler, settings, self._workers)
+        elapsed = min(self.curriculum.env_steps / settings.schedule_env_steps, 1.0)
+        learning_rate = settings.learning_rate * (1 - elapsed * (1 - settings.final_learning_rate_share))
+        losses = yield from self._optimisation.run(samples, learning_rate, random)
+        self.network.normaliser.include(rollout.observations())
+
+        outcomes = rollout.outcomes()
+        self.curriculum.record(outcomes, len(samples.sample))
+        return {
+            **episode_scalars(self._task.spec, outcomes, self.curriculum),
+            **losses,
+            **self._charts(terms, samples),
+            "charts/learning_rate": learning_rate,
+            "time/rollout_s": collected - began,
+            "time/env_s": rollout.env_s,
+            "time/update_s": self._clock() - collected,
+        }
+
+    def enter_next_stage(self) -> None:
+        self.curriculum.move_on()
+        self._begin_stage()
+
+    def driver(self) -> PolicyDriver:
+        return PolicyDriver(self._task.spec, self._config.network, self.network.state_dict())
+
+    def state(self) -> State:
+        state: State = frozen(
+            {
+                "network": self.network.state_dict(),
+                "adam": self._optimisation.adam.state_dict(),
+                "reward_moments": self._scaler.moments.state_dict(),
+                "discounted_returns": self._scaler.returns,
+                "curriculum": self.curriculum.state(),
+                "simulator": simulator_state(self._simulator),
+            }
+        )
+        return state
+
+    def restore(self, state: State) -> bool:
+        self.inherit(state)
+        stage = self.curriculum.index
+        self.curriculum.restore(state["curriculum"])
+        if self.curriculum.index != stage:
+            self._begin_stage()
+        if restore_simulator(self._simulator, state["simulator"]):
+            self._scaler.returns = state["discounted_returns"].numpy()
+            return True
+        self._begin_episodes()
+        return False
+
+    def inherit(self, state: State) -> None:
+        self.network.load_state_dict(state["network"])
+        self._optimisation.adam.load_state_dict(frozen(state["adam"]))
+        self._scaler.moments.load_state_dict(state["reward_moments"])
+
+    def _begin_stage(self) -> None:
+        self._simulator = self._task.training(self.curriculum.stage, self._config.env.num_envs)
+        self._rollout = Rollout(self.network, self._simulator, self._config.ppo.rollout_steps, self._precision)
+        self._begin_episodes()
+
+    def _begin_episodes(self) -> None:
+        self._simulator.seed((self._config.seed, self.curriculum.index, self.curriculum.env_steps))
+        stepping.begin(self._simulator)
+        self._scaler.returns = np.zeros_like(self._scaler.returns)
+
+    def _charts(self, terms: Floats, samples: Samples) -> Scalars:
+        spec = self._task.spec
+        step_means = terms.mean(axis=0).mean(axis=0).tolist()
+        deviations = self.network.log_deviation.exp().tolist()
+        return {
+            **{f"reward_step/{term.name}": mean for term, mean in zip(spec.reward_terms, step_means)},
+            **{f"charts/action_std_{axis.name}": value for axis, value in zip(spec.actions, deviations)},
+            "losses/explained_variance": float(1 - samples.advantage.var() / (samples.target.var() + 1e-12)),
+            "charts/reward_scale": self._scaler.scale,
+            "charts/value_mean": float(samples.value.mean()),
+        }

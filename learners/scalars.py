@@ -1,0 +1,46 @@
+"""The scalars that describe episodes and the curriculum, for any learner."""
+
+from acres_rl.learners.curriculum import Curriculum
+from acres_rl.learners.learner import Scalars
+from acres_rl.sim.evaluation import ending_counts, means
+from acres_rl.sim.task import Outcomes, TaskSpec
+
+
+def grouped(group: str, values: dict[str, float]) -> Scalars:
+    return {f"{group}/{name}": value for name, value in values.items()}
+
+
+def score_names(spec: TaskSpec) -> tuple[str, ...]:
+    return ("success", "return", *spec.measures)
+
+
+def episode_scalar_names(spec: TaskSpec) -> tuple[str, ...]:
+    return (
+        *(f"episode/{name}" for name in (*score_names(spec), "length", "count")),
+        *(f"episode_terms/{term.name}" for term in spec.reward_terms),
+        *(f"endings/{ending.name}" for ending in spec.endings),
+        "window/success",
+        "window/return",
+        "curriculum/stage",
+        "curriculum/stage_env_steps",
+    )
+
+
+def episode_scalars(spec: TaskSpec, outcomes: Outcomes, curriculum: Curriculum) -> Scalars:
+    """Leaves out what has no value: a mean over no episodes."""
+    episodes = len(outcomes.ending)
+    scalars: Scalars = {
+        "episode/count": episodes,
+        "curriculum/stage": curriculum.index,
+        "curriculum/stage_env_steps": curriculum.stage_env_steps,
+    }
+    if episodes:
+        scalars |= grouped("episode", means(spec, outcomes) | {"length": float(outcomes.steps.mean())})
+        terms = zip(spec.reward_terms, outcomes.terms.mean(axis=0).tolist())
+        scalars |= {f"episode_terms/{term.name}": mean for term, mean in terms}
+        counts = ending_counts(spec, outcomes.ending)
+        scalars |= {f"endings/{name}": count / episodes for name, count in counts.items()}
+    window = curriculum.window()
+    if window.success is not None and window.mean_return is not None:
+        scalars |= {"window/success": window.success, "window/return": window.mean_return}
+    return scalars

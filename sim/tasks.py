@@ -1,0 +1,35 @@
+"""Finding the task that a configuration names. Checking its data is quick and loads no compiler."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from acres_rl.protocol.settings.training import Config
+from acres_rl.sim.task import Task, TaskSpec
+from acres_rl.sim.workers import Workers
+
+
+def task_spec(config: Config) -> TaskSpec:
+    from acres_rl.sim.scouting.spec import SPEC
+
+    return SPEC
+
+
+def check_data(config: Config) -> Callable[[], bytes]:
+    """Reads the user's data, or refuses it. Returns the slow part: making the run's own copy."""
+    from acres_rl.sim.scouting.farm.survey import read_survey
+
+    survey = read_survey(config.farm)
+
+    def build() -> bytes:
+        from acres_rl.sim.scouting.farm.building import cached_farm
+
+        return cached_farm(survey, config.farm).to_bytes()
+
+    return build
+
+
+def open_task(config: Config, data: Path, workers: Workers) -> Task:
+    from acres_rl.sim.scouting.farm.farm import Farm
+    from acres_rl.sim.scouting.task import ScoutingTask
+
+    return ScoutingTask(Farm.load(data), config, workers)
