@@ -49,6 +49,11 @@ class Curriculum:
         )
         return [Condition(name, value, target, value >= target) for name, value, target in conditions]
 
+    def steps_to_gate(self) -> int | None:
+        """Is known only while nothing but the least number of steps holds the stage."""
+        unmet = [condition.name for condition in self.gate() if not condition.met]
+        return self.stage.min_env_steps - self.stage_env_steps if unmet == ["steps"] else None
+
     def reason_to_move_on(self) -> str | None:
         if not (gate := self.gate()):
             return None
@@ -81,7 +86,9 @@ class Curriculum:
 
     def ending_shares(self) -> dict[str, float]:
         endings = self._endings[-WINDOW_EPISODES:]
-        return {name: count / max(len(endings), 1) for name, count in ending_counts(self._spec, endings).items()}
+        return {
+            name: count / max(len(endings), 1) for name, count in ending_counts(self._spec, endings).items()
+        }
 
     def state(self) -> dict[str, Any]:
         return {
@@ -93,4 +100,7 @@ class Curriculum:
 
     def restore(self, state: dict[str, Any]) -> None:
         self.env_steps, self._began_at = state["env_steps"], dict(state["began_at"])
-        self._endings, self._returns = np.asarray(state["endings"].numpy()), np.asarray(state["returns"].numpy())
+        self._endings, self._returns = (
+            np.asarray(state["endings"].numpy()),
+            np.asarray(state["returns"].numpy()),
+        )

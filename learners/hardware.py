@@ -10,7 +10,9 @@ def choose_device(name: str) -> torch.device:
         name = "cuda" if torch.cuda.is_available() else "cpu"
     device = torch.device(name)
     if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
-        raise bad_input(f"torch sees {torch.cuda.device_count()} GPUs here, so there is no {name}. Use --device cpu.")
+        raise bad_input(
+            f"torch sees {torch.cuda.device_count()} GPUs here, so there is no {name}. Use --device cpu."
+        )
     return device
 
 

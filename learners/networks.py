@@ -15,7 +15,9 @@ from acres_rl.sim.task import TaskSpec
 class Mlp(nn.Module):
     """The hidden layers compute in their input's precision. The head is float32, like every weight."""
 
-    def __init__(self, widths: Sequence[int], outputs: int, head_gain: float, random: torch.Generator) -> None:
+    def __init__(
+        self, widths: Sequence[int], outputs: int, head_gain: float, random: torch.Generator
+    ) -> None:
         super().__init__()
         self._layers = [_linear(*pair, math.sqrt(2), random) for pair in pairwise(widths)]
         self.hidden = nn.ModuleList(self._layers)
@@ -39,7 +41,9 @@ class ActorCritic(nn.Module):
         self.actor = Mlp(widths, len(spec.actions), 0.01, random)
         self.critic = Mlp(widths, 1, 1.0, random)
         self.actor.head.bias.data = torch.tensor([axis.initial_mean for axis in spec.actions]).atanh()
-        self.log_deviation = nn.Parameter(torch.tensor([axis.initial_deviation for axis in spec.actions]).log())
+        self.log_deviation = nn.Parameter(
+            torch.tensor([axis.initial_deviation for axis in spec.actions]).log()
+        )
 
 
 def _linear(inputs: int, outputs: int, gain: float, random: torch.Generator) -> nn.Linear:

@@ -13,7 +13,12 @@ class PolicyDriver:
     """Drives in float32 on the CPU: with the mean action, or with seeded samples."""
 
     def __init__(
-        self, spec: TaskSpec, settings: NetworkSettings, weights: State, name: str = "policy", sample: bool = False
+        self,
+        spec: TaskSpec,
+        settings: NetworkSettings,
+        weights: State,
+        name: str = "policy",
+        sample: bool = False,
     ) -> None:
         self.name = name
         self._network = ActorCritic(spec, settings).requires_grad_(False)

@@ -21,6 +21,7 @@ def episode_scalar_names(spec: TaskSpec) -> tuple[str, ...]:
         *(f"endings/{ending.name}" for ending in spec.endings),
         "window/success",
         "window/return",
+        *(f"window_endings/{ending.name}" for ending in spec.endings),
         "curriculum/stage",
         "curriculum/stage_env_steps",
     )
@@ -43,4 +44,5 @@ def episode_scalars(spec: TaskSpec, outcomes: Outcomes, curriculum: Curriculum) 
     window = curriculum.window()
     if window.success is not None and window.mean_return is not None:
         scalars |= {"window/success": window.success, "window/return": window.mean_return}
+        scalars |= grouped("window_endings", curriculum.ending_shares())
     return scalars

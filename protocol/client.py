@@ -9,7 +9,7 @@ from typing import Any, Self
 
 import zmq
 
-from acres_rl.protocol import codec, places, requests
+from acres_rl.protocol import codec, places, requests, wording
 from acres_rl.protocol.errors import AcresError
 from acres_rl.protocol.launch import ensure_daemon
 from acres_rl.protocol.status import ACTIVE_STATES, Events, Hello, Metrics, RunList, State, Status
@@ -183,9 +183,10 @@ def has_reached(status: Status, state: State | None, stage: int | None, env_step
     ):
         return True
     if status.state not in ACTIVE_STATES:
-        reason = f" ({status.reason})" if status.reason else ""
         place = f"stage {status.stage.index}, step {status.env_steps:,}"
-        raise AcresError("wrong_state", f"{status.run} is {status.state}{reason} at {place}, and goes no further.")
+        raise AcresError(
+            "wrong_state", f"{status.run} goes no further than {place} ({wording.state(status)})."
+        )
     return False
 
 

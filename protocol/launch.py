@@ -28,7 +28,9 @@ def make_private_folder(folder: Path) -> None:
     except OSError as error:
         raise AcresError("failed", f"Cannot make {folder}: {error.strerror}. Check ACRES_RUNS.") from None
     if folder.lstat().st_uid != os.getuid():
-        raise AcresError("already_owned", f"{folder} belongs to another user. Set ACRES_RUNS to your own folder.")
+        raise AcresError(
+            "already_owned", f"{folder} belongs to another user. Set ACRES_RUNS to your own folder."
+        )
     folder.chmod(0o700)
 
 

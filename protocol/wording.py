@@ -1,6 +1,6 @@
 """Figures as people read them, the same in the console, the commands and the log."""
 
-from acres_rl.protocol.status import Condition, Status
+from acres_rl.protocol.status import Condition, Progress, Status, Validation
 
 
 def count(number: float) -> str:
@@ -26,7 +26,22 @@ def condition(held: Condition) -> str:
     return f"{held.name} {count(held.value)} of {count(held.target)}"
 
 
-def stage(status: Status) -> str:
+def validation(result: Validation) -> str:
+    return f"{result.successes} of {result.episodes}{', best' if result.best else ''}"
+
+
+def progress_line(progress: Progress) -> str:
+    return (
+        f"update {progress.update}  {count(progress.env_steps)} steps  {count(progress.steps_per_s)}/s  "
+        f"stage {stage(progress)}  success {percent(progress.window.success)}"
+    )
+
+
+def state(status: Status) -> str:
+    return f"{status.state}: {status.reason}" if status.reason else status.state
+
+
+def stage(status: Progress) -> str:
     return f"{status.stage.index}/{len(status.stages) - 1} {status.stage.name}" if status.stages else "-"
 
 
@@ -44,3 +59,22 @@ def outlook(status: Status) -> str:
 def printable(text: str) -> str:
     """Keeps text from outside from acting as a terminal escape."""
     return "".join(letter if letter.isprintable() else " " for letter in text)
+
+
+def resources(status: Status) -> str:
+    return f"cpu {status.cpu_percent:.0f}%  {status.memory_bytes / 1e9:.1f} GB"
+
+
+RUN_COLUMNS = ("run", "state", "stage", "steps", "steps/s", "success")
+
+
+def run_row(status: Status) -> tuple[str, ...]:
+    rate = count(status.steps_per_s) if status.steps_per_s else "-"
+    return (
+        status.run,
+        status.state,
+        stage(status),
+        count(status.env_steps),
+        rate,
+        percent(status.window.success),
+    )

@@ -63,7 +63,13 @@ class SingleEnv(gymnasium.Env[Floats, Floats]):
         transition = stepping.advance(self.simulator, np.asarray(action)[None], restart=False)
         reward, terminated, truncated = _results(self.simulator.spec, transition)
         info = _ending_info(self.simulator.spec, transition.ending[0]) if len(transition.ended) else {}
-        return self.simulator.observation[0].copy(), float(reward[0]), bool(terminated[0]), bool(truncated[0]), info
+        return (
+            self.simulator.observation[0].copy(),
+            float(reward[0]),
+            bool(terminated[0]),
+            bool(truncated[0]),
+            info,
+        )
 
 
 def scouting_batch(
@@ -104,4 +110,6 @@ def _ending_info(spec: TaskSpec, code: int) -> Info:
     return {"ending": spec.endings[code].name, "is_success": spec.endings[code].kind == "success"}
 
 
-gymnasium.register("Acres/Scouting-v0", f"{__name__}:scouting", vector_entry_point=f"{__name__}:scouting_batch")
+gymnasium.register(
+    "Acres/Scouting-v0", f"{__name__}:scouting", vector_entry_point=f"{__name__}:scouting_batch"
+)

@@ -4,14 +4,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 from acres_rl.protocol.settings.training import Config
-from acres_rl.sim.task import Task, TaskSpec
+from acres_rl.sim.task import Task
 from acres_rl.sim.workers import Workers
-
-
-def task_spec(config: Config) -> TaskSpec:
-    from acres_rl.sim.scouting.spec import SPEC
-
-    return SPEC
 
 
 def check_data(config: Config) -> Callable[[], bytes]:

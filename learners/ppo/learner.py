@@ -111,7 +111,9 @@ class PpoLearner:
 
     def _begin_stage(self) -> None:
         self._simulator = self._task.training(self.curriculum.stage, self._config.env.num_envs)
-        self._rollout = Rollout(self.network, self._simulator, self._config.ppo.rollout_steps, self._precision)
+        self._rollout = Rollout(
+            self.network, self._simulator, self._config.ppo.rollout_steps, self._precision
+        )
         self._begin_episodes()
 
     def _begin_episodes(self) -> None:

@@ -33,7 +33,10 @@ def ppo_loss(network: ActorCritic, samples: Samples, settings: PpoSettings) -> t
 
     value = network.critic(samples.inputs).squeeze(1)
     clipped_value = samples.value + (value - samples.value).clamp(-settings.value_clip, settings.value_clip)
-    value_loss = 0.5 * torch.maximum((value - samples.target).square(), (clipped_value - samples.target).square()).mean()
+    value_loss = (
+        0.5
+        * torch.maximum((value - samples.target).square(), (clipped_value - samples.target).square()).mean()
+    )
 
     entropy = gaussian_entropy(network.log_deviation)
     loss = policy_loss + settings.value_weight * value_loss - settings.entropy_weight * entropy

@@ -25,18 +25,24 @@ class Optimisation:
         self._parameters = list(network.parameters())
         self.adam = torch.optim.Adam(self._parameters, eps=1e-5, fused=True)
 
-    def run(self, samples: Samples, learning_rate: float, random: torch.Generator) -> Generator[None, None, Scalars]:
+    def run(
+        self, samples: Samples, learning_rate: float, random: torch.Generator
+    ) -> Generator[None, None, Scalars]:
         settings = self._settings
         self.adam.param_groups[0]["lr"] = learning_rate
         minibatches = (
             rows
             for _ in range(settings.epochs)
-            for rows in torch.randperm(len(samples.sample), generator=random).tensor_split(settings.minibatches)
+            for rows in torch.randperm(len(samples.sample), generator=random).tensor_split(
+                settings.minibatches
+            )
         )
         history, steps = [], 0
         for rows in minibatches:
             diagnostics = self._backward(samples, rows.to(samples.sample.device))
-            norm = float(torch.nn.utils.clip_grad_norm_(self._parameters, settings.max_grad_norm, foreach=True))
+            norm = float(
+                torch.nn.utils.clip_grad_norm_(self._parameters, settings.max_grad_norm, foreach=True)
+            )
             if not math.isfinite(norm):
                 raise AcresError("failed", "a gradient is not finite; the last checkpoint is unharmed")
             history.append([*diagnostics.values(), norm])
@@ -63,7 +69,9 @@ class Optimisation:
             parameter.grad = gradient
         return dict(zip(DIAGNOSTICS, diagnostics.tolist()))
 
-    def _gradients(self, samples: Samples, total: int, centre: float, spread: float, rows: Tensor) -> list[Tensor]:
+    def _gradients(
+        self, samples: Samples, total: int, centre: float, spread: float, rows: Tensor
+    ) -> list[Tensor]:
         """Gives a chunk's share of each gradient, and last its share of the diagnostics."""
         chunk = Samples(*(column.index_select(0, rows) for column in samples))
         chunk.advantage.sub_(centre).div_(spread)

@@ -26,11 +26,15 @@ VALUE_BATCH = 4096
 class Rollout:
     """Buffers of (steps, environments, ...), filled again for each update."""
 
-    def __init__(self, network: ActorCritic, simulator: Simulator, steps: int, precision: torch.dtype) -> None:
+    def __init__(
+        self, network: ActorCritic, simulator: Simulator, steps: int, precision: torch.dtype
+    ) -> None:
         self._network, self._simulator = network, simulator
         self._device = network.log_deviation.device
         count, spec = len(simulator.state), simulator.spec
-        self._inputs = torch.empty((steps + 1, count, spec.observation_size), dtype=precision, device=self._device)
+        self._inputs = torch.empty(
+            (steps + 1, count, spec.observation_size), dtype=precision, device=self._device
+        )
         self._means = torch.empty((steps, count, len(spec.actions)), device=self._device)
         self._samples = torch.empty_like(self._means)
         self._transitions: list[stepping.Transition] = []
@@ -68,21 +72,33 @@ class Rollout:
         return np.stack([transition.terms for transition in self._transitions])
 
     @torch.no_grad()
-    def samples(self, terms: Floats, scaler: RewardScaler, settings: PpoSettings, workers: Workers) -> Samples:
+    def samples(
+        self, terms: Floats, scaler: RewardScaler, settings: PpoSettings, workers: Workers
+    ) -> Samples:
         spec = self._simulator.spec
         ending = np.stack([transition.ending for transition in self._transitions])
         ended = ending != NOT_ENDED
         clippable = np.array([term.clippable for term in spec.reward_terms], np.float32)
-        rewards = scaler(np.einsum("sej,j->se", terms, clippable), np.einsum("sej,j->se", terms, 1 - clippable), ended)
+        rewards = scaler(
+            np.einsum("sej,j->se", terms, clippable), np.einsum("sej,j->se", terms, 1 - clippable), ended
+        )
 
         values = self._values(self._inputs.flatten(0, 1), workers).reshape(len(self._inputs), -1)
-        final_observations = np.concatenate([transition.final_observation for transition in self._transitions])
+        final_observations = np.concatenate(
+            [transition.final_observation for transition in self._transitions]
+        )
         final_values = np.zeros_like(rewards)
-        final_values[ended] = self._values(self._normalised(final_observations).to(self._inputs.dtype), workers)
+        final_values[ended] = self._values(
+            self._normalised(final_observations).to(self._inputs.dtype), workers
+        )
         final_values *= spec.ends_as("truncation", ending)
-        advantages = estimate_advantages(rewards, values, ended, final_values, settings.gamma, settings.gae_lambda)
+        advantages = estimate_advantages(
+            rewards, values, ended, final_values, settings.gamma, settings.gae_lambda
+        )
 
-        value, advantage = (torch.from_numpy(part).flatten().to(self._device) for part in (values[:-1], advantages))
+        value, advantage = (
+            torch.from_numpy(part).flatten().to(self._device) for part in (values[:-1], advantages)
+        )
         sample = self._samples.flatten(0, 1)
         chance = log_probability(sample, self._means.flatten(0, 1), self._network.log_deviation)
         return Samples(self._inputs[:-1].flatten(0, 1), sample, chance, value, value + advantage, advantage)

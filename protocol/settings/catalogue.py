@@ -22,9 +22,7 @@ class Setting(NamedTuple):
         return ".".join(map(str, self.path))
 
 
-def settings_of(
-    section: Section, path: tuple[str | int, ...] = (), fixed: bool = False
-) -> Iterator[Setting]:
+def settings_of(section: Section, path: tuple[str | int, ...] = (), fixed: bool = False) -> Iterator[Setting]:
     info = type_info(type(section))
     assert isinstance(info, StructType)
     for field in info.fields:

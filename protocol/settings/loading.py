@@ -79,17 +79,6 @@ def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
     return changes
 
 
-def check_resumable(saved: Config, changed: Config) -> None:
-    """Refuses a change that an existing run could only ignore."""
-    before = {setting.key: setting.value for setting in settings_of(saved)}
-    for setting in settings_of(changed):
-        if setting.fixed and setting.value != before[setting.key]:
-            raise bad_input(
-                f"{setting.key} is {before[setting.key]!r} in this run and cannot change. "
-                "Start a run with another name; --init-from carries a policy over."
-            )
-
-
 def _as_table(config: Config) -> dict[str, Any]:
     table: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(config))
     return table

@@ -20,14 +20,20 @@ class FarmSettings(Section):
     layers: Annotated[tuple[str, ...], means("The layers to read; empty for all")] = ()
     name_attribute: Annotated[str, means("The attribute that names a field; empty to guess")] = ""
     area: Annotated[tuple[Signed, ...], means("Read only [west, south, east, north], in degrees")] = ()
-    home: Annotated[tuple[Signed, ...], means("H as [longitude, latitude]; empty for a yard or the middle")] = ()
+    home: Annotated[
+        tuple[Signed, ...], means("H as [longitude, latitude]; empty for a yard or the middle")
+    ] = ()
     seed: Annotated[Whole, means("Splits the fields, and generates the built-in farm")] = 0
     edge_band_m: Annotated[Positive, means("Width of a field's edge band")] = 3.0
     deep_crop_m: Annotated[Positive, means("This far inside the crop, an episode ends")] = 5.0
-    verge_m: Annotated[float, Meta(ge=8, le=200), means("Free ground this near a field or lane is mapped")] = 15.0
+    verge_m: Annotated[
+        float, Meta(ge=8, le=200), means("Free ground this near a field or lane is mapped")
+    ] = 15.0
     lane_width_m: Annotated[Positive, means("Width of a lane that is drawn as a line")] = 5.0
     ditch_width_m: Annotated[Positive, means("Width of water that is drawn as a line")] = 2.0
-    max_link_m: Annotated[float, Meta(ge=0, le=1000), means("Longest guessed link over unmapped ground")] = 150.0
+    max_link_m: Annotated[float, Meta(ge=0, le=1000), means("Longest guessed link over unmapped ground")] = (
+        150.0
+    )
 
     def __post_init__(self) -> None:
         if len(self.area) not in (0, 4):
@@ -46,14 +52,18 @@ class EnvSettings(Section):
     corridor_m: Annotated[NonNegative, means("Half-width of the corridor round the path")] = 1.0
     reach_m: Annotated[Positive, means("A target or a loop counts as reached within this distance")] = 3.0
     min_coverage: Annotated[Share, means("The share of a loop that must be covered")] = 0.95
-    lost_m: Annotated[NonNegative, means("In training, end this far outside the corridor; 0 for never")] = 10.0
+    lost_m: Annotated[NonNegative, means("In training, end this far outside the corridor; 0 for never")] = (
+        10.0
+    )
     stall_s: Annotated[NonNegative, means("In training, end after standing this long; 0 for never")] = 0.0
     stall_penalty: Annotated[NonNegative, means("What the ending `stalled` costs")] = 100.0
     stuck_s: Annotated[Positive, means("End after being asked to move, in vain, for this long")] = 10.0
     timeout_factor: Annotated[Positive, means("The time limit, as a multiple of the nominal time")] = 2.0
     timeout_margin_s: Annotated[NonNegative, means("Added to the time limit")] = 30.0
     soil_water: Annotated[float, Meta(ge=0, le=1.5), means("0.5 is dry and 1.2 is wet")] = 0.5
-    prop_share: Annotated[Share, means("The share of wayside sites with a pole, person or parked vehicle")] = 0.4
+    prop_share: Annotated[
+        Share, means("The share of wayside sites with a pole, person or parked vehicle")
+    ] = 0.4
     prop_clearance_m: Annotated[NonNegative, means("They stand at least this far from the path")] = 2.6
     terrain_slope_deg: Annotated[NonNegative, means("Steepest pitch or roll of the generated terrain")] = 3.0
 
@@ -97,7 +107,9 @@ class SensorSettings(Section):
     lidar_noise_m: Annotated[NonNegative, means("Deviation of a LiDAR range")] = 0.03
     lidar_dropout: Annotated[Share, means("The share of beams that return nothing")] = 0.02
     drift_s: Annotated[Positive, means("Time constant of the GNSS/INS biases")] = 60.0
-    map_offset_m: Annotated[NonNegative, means("Largest shift of the map, and largest move by its turn")] = 0.6
+    map_offset_m: Annotated[NonNegative, means("Largest shift of the map, and largest move by its turn")] = (
+        0.6
+    )
     map_turn_deg: Annotated[NonNegative, means("Largest turn of the map about an episode's start")] = 0.5
     latency_s: Annotated[float, Meta(ge=0, le=0.1), means("Largest delay of the pose")] = 0.06
     speed_noise_mps: Annotated[NonNegative, means("Deviation of the speed and wheel speeds")] = 0.02

@@ -30,7 +30,9 @@ def start_episode(episode: Episode, world: World, rules: Rules) -> None:
     sensors.draw_errors(errors, x_m, y_m, route.reach_m, rules.noise_scale, rules.sensors)
     body = episode.body
     heading_rad = math.atan2(next_y_m - y_m, next_x_m - x_m) - errors.bias_rad - errors.map_turn_rad
-    place_at_rest(body, x_m - errors.bias_x_m - errors.map_x_m, y_m - errors.bias_y_m - errors.map_y_m, heading_rad)
+    place_at_rest(
+        body, x_m - errors.bias_x_m - errors.map_x_m, y_m - errors.bias_y_m - errors.map_y_m, heading_rad
+    )
     commands.clear_command(episode.command)
     _clear(episode.tally)
     _sense(episode, frame_at(body.x_m, body.y_m, body.heading_rad), world, rules)
@@ -91,11 +93,15 @@ def _drive(episode: Episode, curvature_action: float, speed_action: float, rules
 def _sense(episode: Episode, frame: Frame, world: World, rules: Rules) -> None:
     readings, props, route = episode.readings, episode.props, world.bank.routes[episode.route]
     slope_deg = rules.env.terrain_slope_deg
-    sensors.read_sensors(readings, episode.errors, episode.body, frame, slope_deg, rules.sensors, rules.vehicle)
+    sensors.read_sensors(
+        readings, episode.errors, episode.body, frame, slope_deg, rules.sensors, rules.vehicle
+    )
     place = locate(world.bank.points, route, episode.measured_point, readings.x_m, readings.y_m)
     episode.measured_point, episode.measured_station_m = place.point, place.station_m
     if (frame.x_m - props.x_m) ** 2 + (frame.y_m - props.y_m) ** 2 > REFRESH_M**2:
-        gather_props(props, world.bank.sites, route, frame.x_m, frame.y_m, rules.sensors.lidar_range_m, rules.env)
+        gather_props(
+            props, world.bank.sites, route, frame.x_m, frame.y_m, rules.sensors.lidar_range_m, rules.env
+        )
 
 
 @kernel

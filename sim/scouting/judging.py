@@ -27,11 +27,15 @@ class Deeds(NamedTuple):
 
 
 @kernel
-def ending_of(episode: Episode, frame: Frame, place: Place, route: Route, ground: Ground, rules: Rules) -> int:
+def ending_of(
+    episode: Episode, frame: Frame, place: Place, route: Route, ground: Ground, rules: Rules
+) -> int:
     env, tally = rules.env, episode.tally
     length_m, width_m = rules.vehicle.length_m, rules.vehicle.width_m
     under = class_at(ground, frame.x_m, frame.y_m)
-    if outline_touches(ground, frame, length_m, width_m) or touches_prop(episode.props, frame, length_m, width_m):
+    if outline_touches(ground, frame, length_m, width_m) or touches_prop(
+        episode.props, frame, length_m, width_m
+    ):
         return spec.COLLISION
     if under == UNMAPPED:
         return spec.LEFT_MAP

@@ -18,7 +18,9 @@ BEAM_SIN = np.sin(np.radians(np.arange(BEAMS)))
 
 
 @kernel
-def cast_beams(scan: Floats, frame: Frame, props: Props, ground: Ground, walls: Walls, range_m: float) -> None:
+def cast_beams(
+    scan: Floats, frame: Frame, props: Props, ground: Ground, walls: Walls, range_m: float
+) -> None:
     """Fills `scan` with true ranges; a beam that returns nothing reads `range_m`."""
     for beam in range(BEAMS):
         scan[beam] = range_m

@@ -63,5 +63,7 @@ def _allowed_speed_mps(seen: Floats, gains: ReferenceSettings) -> float:
         (x0, y0), (x1, y1) = _path_point(seen, index - 1), _path_point(seen, index)
         x2, y2 = _path_point(seen, index + 1)
         in_turn = gains.lateral_mps2 / (curvature_through(x0, y0, x1, y1, x2, y2) + 1e-9)
-        squared = min(squared, in_turn + 2 * gains.braking_mps2 * max(PATH_AHEAD_M[index - 1] - reaction_m, 0.0))
+        squared = min(
+            squared, in_turn + 2 * gains.braking_mps2 * max(PATH_AHEAD_M[index - 1] - reaction_m, 0.0)
+        )
     return math.sqrt(squared)

@@ -128,8 +128,12 @@ def _survey_routes(bank: RouteBank, ground: Ground, vehicle: VehicleSettings) ->
     for route in bank.routes:
         points = bank.points[route.first_point : route.first_point + route.points]
         for index in range(1, len(points)):
-            route.length_m += math.sqrt(_squared_distance(points, index, points[index - 1, 0], points[index - 1, 1]))
-            route.reach_m = max(route.reach_m, math.sqrt(_squared_distance(points, index, points[0, 0], points[0, 1])))
+            route.length_m += math.sqrt(
+                _squared_distance(points, index, points[index - 1, 0], points[index - 1, 1])
+            )
+            route.reach_m = max(
+                route.reach_m, math.sqrt(_squared_distance(points, index, points[0, 0], points[0, 1]))
+            )
         route.nominal_s = nominal_time_s(points, route.length_m / (len(points) - 1), vehicle)
         route.first_site = sites
         for index in range(SITE_EVERY_POINTS, len(points) - 1, SITE_EVERY_POINTS):

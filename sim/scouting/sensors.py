@@ -90,7 +90,9 @@ def read_sensors(
     east_deg = slope_deg / math.sqrt(2) * math.sin(TERRAIN_WAVES_PER_M[0] * body.x_m)
     north_deg = slope_deg / math.sqrt(2) * math.sin(TERRAIN_WAVES_PER_M[1] * body.y_m)
     tilt_deg = scale * sensors.tilt_noise_deg
-    readings.pitch_rad = math.radians(east_deg * frame.cos + north_deg * frame.sin + tilt_deg * normal(stream))
+    readings.pitch_rad = math.radians(
+        east_deg * frame.cos + north_deg * frame.sin + tilt_deg * normal(stream)
+    )
     readings.roll_rad = math.radians(north_deg * frame.cos - east_deg * frame.sin + tilt_deg * normal(stream))
     for wheel in range(4):
         speed_mps = body.speed_mps + (wheel % 2 - 0.5) * vehicle.width_m * body.yaw_rate_radps
@@ -116,7 +118,11 @@ def _draw_solution(stream: Stream, sensors: SensorSettings) -> Solution:
     draw = uniform(stream) * (sensors.rtk_fixed.share + sensors.rtk_float.share + sensors.uncorrected.share)
     if draw <= sensors.rtk_fixed.share:
         return sensors.rtk_fixed
-    return sensors.rtk_float if draw <= sensors.rtk_fixed.share + sensors.rtk_float.share else sensors.uncorrected
+    return (
+        sensors.rtk_float
+        if draw <= sensors.rtk_fixed.share + sensors.rtk_float.share
+        else sensors.uncorrected
+    )
 
 
 @kernel

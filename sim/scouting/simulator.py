@@ -30,7 +30,9 @@ class ScoutingSimulator:
 
     spec = SPEC
 
-    def __init__(self, farm: Farm, courses: Sequence[Course], count: int, rules: Rules, workers: Workers) -> None:
+    def __init__(
+        self, farm: Farm, courses: Sequence[Course], count: int, rules: Rules, workers: Workers
+    ) -> None:
         self.world = World(farm.ground, farm.walls, bank_of(courses, farm.ground, rules.vehicle))
         self.state = empty_rows(Episode, count)
         self.state["assigned_route"] = ANY_ROUTE if rules.training else np.arange(count) % len(courses)
@@ -50,7 +52,9 @@ class ScoutingSimulator:
     def step(self, actions: Floats) -> tuple[Floats, Integers]:
         actions = np.ascontiguousarray(actions, np.float32)
         if actions.shape != (len(self.state), len(SPEC.actions)):
-            raise ValueError(f"Expected actions of shape {len(self.state), len(SPEC.actions)}, not {actions.shape}.")
+            raise ValueError(
+                f"Expected actions of shape {len(self.state), len(SPEC.actions)}, not {actions.shape}."
+            )
         terms = np.zeros((len(self.state), TERM_COUNT), np.float32)
         ending = np.full(len(self.state), NOT_ENDED)
 

@@ -71,5 +71,7 @@ class ScoutingTask:
     ) -> ScoutingSimulator:
         config = self._config
         bounded = config.env.rewards == "bounded"
-        rules = Rules(config.env, config.vehicle, config.sensors, config.rewards, bounded, noise_scale, training)
+        rules = Rules(
+            config.env, config.vehicle, config.sensors, config.rewards, bounded, noise_scale, training
+        )
         return ScoutingSimulator(self.farm, courses, count, rules, self._workers)

@@ -34,7 +34,9 @@ def place_at_rest(body: Body, x_m: float, y_m: float, heading_rad: float) -> Non
 
 
 @kernel
-def move(body: Body, curvature_per_m: float, speed_mps: float, soil_water: float, vehicle: VehicleSettings) -> None:
+def move(
+    body: Body, curvature_per_m: float, speed_mps: float, soil_water: float, vehicle: VehicleSettings
+) -> None:
     """Follows a commanded curvature and speed for one control step."""
     grip_mps2 = GRAVITY_MPS2 * max(vehicle.dry_grip - vehicle.grip_loss * soil_water, LEAST_GRIP)
     steering_rad = math.atan(curvature_per_m * vehicle.wheelbase_m)
@@ -52,7 +54,9 @@ def move(body: Body, curvature_per_m: float, speed_mps: float, soil_water: float
 
 
 @kernel
-def _follow_speed(body: Body, speed_mps: float, grip_mps2: float, step_s: float, vehicle: VehicleSettings) -> None:
+def _follow_speed(
+    body: Body, speed_mps: float, grip_mps2: float, step_s: float, vehicle: VehicleSettings
+) -> None:
     change = (speed_mps - body.speed_mps) / max(vehicle.speed_lag_s, step_s)
     limit = min(vehicle.braking_mps2 if change * body.speed_mps < 0 else vehicle.acceleration_mps2, grip_mps2)
     body.speed_mps += step_s * clip(change, -limit, limit)
@@ -78,7 +82,10 @@ def _slip(body: Body, grip_mps2: float, step_s: float, vehicle: VehicleSettings)
     c, d = arm_m * (front - rear), inertia + arm_m**2 * (front + rear)
     sideways = mass * body.slide_mps + front * steered_mps
     angular = inertia * body.yaw_rate_radps + arm_m * front * steered_mps
-    slide, yaw_rate = (sideways * d - b * angular) / (a * d - b * c), (a * angular - c * sideways) / (a * d - b * c)
+    slide, yaw_rate = (
+        (sideways * d - b * angular) / (a * d - b * c),
+        (a * angular - c * sideways) / (a * d - b * c),
+    )
     body.lateral_mps2 = (slide - body.slide_mps) / step_s + speed * yaw_rate
     body.slide_mps, body.yaw_rate_radps = slide, yaw_rate
 

@@ -46,7 +46,9 @@ def cached_farm(survey: Survey, settings: FarmSettings) -> Farm:
 
 def build_farm(survey: Survey, settings: FarmSettings) -> Farm:
     fields, obstacles = Nearby(list(survey.fields.values())), Nearby(survey.walls + survey.water)
-    loops = {name: loop for name, field in survey.fields.items() if (loop := loop_round(field, fields, obstacles))}
+    loops = {
+        name: loop for name, field in survey.fields.items() if (loop := loop_round(field, fields, obstacles))
+    }
     if not loops:
         raise bad_input(f"No field of {survey.name} has room for a loop that the vehicle can drive.")
     tracks = [*loops.values(), *lane_stretches(survey.lanes, obstacles)]
@@ -78,7 +80,9 @@ def build_farm(survey: Survey, settings: FarmSettings) -> Farm:
         ],
         [Link(link.length, list(link.coords), _degrees(link, survey)) for link in links],
     )
-    return Farm(report, ground, bucket_walls(survey.walls, ground), network, Access(home_nodes, usable, field_track))
+    return Farm(
+        report, ground, bucket_walls(survey.walls, ground), network, Access(home_nodes, usable, field_track)
+    )
 
 
 def split_fields(count: int, seed: int) -> list[Split]:
@@ -112,7 +116,9 @@ def _find_home(
 
 
 def _field(name: str, polygon: shapely.Polygon, loop: Track, split: Split, ground: Ground) -> Field:
-    return Field(name, polygon.area / 1e4, split, loop.line.length, float(_on_lane(ground, loop.points).mean()))
+    return Field(
+        name, polygon.area / 1e4, split, loop.line.length, float(_on_lane(ground, loop.points).mean())
+    )
 
 
 @allocating_kernel

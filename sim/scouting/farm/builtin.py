@@ -18,11 +18,17 @@ def generate_shapes(seed: int) -> list[Shape]:
     random = np.random.default_rng(seed)
     grid = np.stack(np.meshgrid(range(COLUMNS + 1), range(ROWS + 1), indexing="ij"), axis=-1)
     corners = (grid - (COLUMNS / 2, ROWS / 2)) * BLOCK_M + random.uniform(-28, 28, grid.shape)
-    shapes = [Shape("lane", shapely.LineString(line)) for line in [*corners[1:-1], *corners.swapaxes(0, 1)[1:-1]]]
+    shapes = [
+        Shape("lane", shapely.LineString(line)) for line in [*corners[1:-1], *corners.swapaxes(0, 1)[1:-1]]
+    ]
     plots: list[shapely.Polygon] = []
     for column, row in np.ndindex(COLUMNS, ROWS):
-        block = shapely.Polygon(corners[[column, column + 1, column + 1, column], [row, row, row + 1, row + 1]])
-        parts, ditches = _divide(block.buffer(-LANE_MARGIN_M, join_style="mitre"), random.integers(2, 5), random)
+        block = shapely.Polygon(
+            corners[[column, column + 1, column + 1, column], [row, row, row + 1, row + 1]]
+        )
+        parts, ditches = _divide(
+            block.buffer(-LANE_MARGIN_M, join_style="mitre"), random.integers(2, 5), random
+        )
         if (column, row) == YARD_BLOCK:
             shapes += _yard(parts.pop())
         shapes += ditches

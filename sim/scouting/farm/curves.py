@@ -50,7 +50,11 @@ def resample(points: Floats, spacing_m: float, closed: bool) -> Floats:
 @kernel
 def curvature_through(x0: float, y0: float, x1: float, y1: float, x2: float, y2: float) -> float:
     """Gives the curvature of the circle through three points, or 0 where two of them coincide."""
-    sides = ((x1 - x0) ** 2 + (y1 - y0) ** 2) * ((x2 - x1) ** 2 + (y2 - y1) ** 2) * ((x2 - x0) ** 2 + (y2 - y0) ** 2)
+    sides = (
+        ((x1 - x0) ** 2 + (y1 - y0) ** 2)
+        * ((x2 - x1) ** 2 + (y2 - y1) ** 2)
+        * ((x2 - x0) ** 2 + (y2 - y0) ** 2)
+    )
     return 2 * abs((x1 - x0) * (y2 - y1) - (y1 - y0) * (x2 - x1)) / math.sqrt(sides) if sides > 1e-6 else 0.0
 
 

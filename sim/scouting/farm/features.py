@@ -29,7 +29,9 @@ class Feature(NamedTuple):
 def read_features(settings: FarmSettings) -> list[Feature]:
     path = Path(settings.file)
     if not path.exists():
-        raise bad_input(f"There is no farm file {path}. Check the path, or leave it out for the built-in farm.")
+        raise bad_input(
+            f"There is no farm file {path}. Check the path, or leave it out for the built-in farm."
+        )
     if path.is_file() and not path.stat().st_size:
         raise bad_input(f"The farm file {path} is empty. Export the map again.")
     try:

@@ -53,7 +53,9 @@ def join_tracks(tracks: Sequence[Track], ground: Ground) -> Network:
     start, end, cost = map(np.concatenate, zip(*edges))
     matrix = coo_array((cost, (start, end)), shape=(len(places), len(places))).tocsr()
     return network._replace(
-        edge_first=matrix.indptr.astype(np.int32), edge_target=matrix.indices.astype(np.int32), edge_cost=matrix.data
+        edge_first=matrix.indptr.astype(np.int32),
+        edge_target=matrix.indices.astype(np.int32),
+        edge_cost=matrix.data,
     )
 
 

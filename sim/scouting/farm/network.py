@@ -45,7 +45,9 @@ def cost_matrix(network: Network) -> Any:
 def stretch_end(network: Network, node: int) -> int:
     """Gives the end of the points from a node to the next one on its way."""
     following = network.node_next[node]
-    return int(network.node_point[following] if following > node else network.way_first[network.node_way[node] + 1])
+    return int(
+        network.node_point[following] if following > node else network.way_first[network.node_way[node] + 1]
+    )
 
 
 @allocating_kernel

@@ -54,17 +54,23 @@ def laps(farm: Farm, fields: Sequence[int], both_ways: bool = True) -> list[Cour
     for field in fields:
         ways = 2 * farm.access.field_track[field] + np.arange(2)
         nodes = [np.arange(*np.searchsorted(network.node_way, (way, way + 1))) for way in ways]
-        entries = sorted((candidates[cost[candidates].argmin()] for candidates in nodes), key=cost.__getitem__)
+        entries = sorted(
+            (candidates[cost[candidates].argmin()] for candidates in nodes), key=cost.__getitem__
+        )
         for entry in entries[: 2 if both_ways else 1]:
             way = network.node_way[entry]
-            points = np.roll(way_points(network, way), network.way_first[way] - network.node_point[entry], axis=0)
+            points = np.roll(
+                way_points(network, way), network.way_first[way] - network.node_point[entry], axis=0
+            )
             points = np.roll(points, -_first_straight(points), axis=0)
             name = f"loop of {farm.report.fields[field].name}, {'clockwise' if way % 2 else 'anticlockwise'}"
             courses.append(Course(name, np.concatenate([points, points[:1]]), is_loop=True))
     return courses
 
 
-def _routes_from(farm: Farm, cost: Floats, predecessors: Integers, random: np.random.Generator) -> Iterator[Floats]:
+def _routes_from(
+    farm: Farm, cost: Floats, predecessors: Integers, random: np.random.Generator
+) -> Iterator[Floats]:
     reached = np.flatnonzero(cost < np.inf)
     reached = reached[farm.access.usable[reached]]
     targets = reached[cost[reached] >= min(SHORTEST_TRANSIT_M, cost[reached].max() / 2)]

@@ -31,7 +31,9 @@ def draw_farm(farm: Farm, transits: Sequence[Floats], path: Path) -> None:
     _draw_ground(axes, farm)
     network, report = farm.network, farm.report
     others = np.setdiff1d(network.node_way[farm.access.usable] // 2, farm.access.field_track)
-    axes.add_collection(LineCollection([way_points(network, 2 * t) for t in others], colors=LANE_COLOUR, lw=0.7))
+    axes.add_collection(
+        LineCollection([way_points(network, 2 * t) for t in others], colors=LANE_COLOUR, lw=0.7)
+    )
     for field, track in zip(report.fields, farm.access.field_track):
         loop = way_points(network, 2 * track)
         axes.fill(*loop.T, fill=False, color=LOOP_COLOURS[field.split], lw=0.7)
@@ -43,8 +45,7 @@ def draw_farm(farm: Farm, transits: Sequence[Floats], path: Path) -> None:
     x, y, _ = network.node_pose[farm.access.home_nodes[0]]
     badge = {"boxstyle": "circle", "facecolor": "black"}
     axes.text(x, y, "H", color="white", size=8, ha="center", va="center", bbox=badge, zorder=5)
-    hectares = sum(field.hectares for field in report.fields)
-    axes.set_title(f"{report.name}: {len(report.fields)} fields, {hectares:.0f} ha", parse_math=False)
+    axes.set_title(f"{report.name}: {len(report.fields)} fields, {report.hectares:.0f} ha", parse_math=False)
     lines = {f"loop ({split})": colour for split, colour in LOOP_COLOURS.items()}
     lines |= {"lane": LANE_COLOUR, "sample transit": TRANSIT_COLOUR, "guessed link": LINK_COLOUR}
     handles = [
@@ -52,7 +53,7 @@ def draw_farm(farm: Farm, transits: Sequence[Floats], path: Path) -> None:
         *(Line2D([], [], color=colour, label=label) for label, colour in lines.items()),
     ]
     figure.legend(handles=handles, loc="outside lower center", ncols=5, frameon=False)
-    figure.savefig(path, dpi=170)
+    figure.savefig(path, format="png", dpi=170)
 
 
 def _draw_ground(axes: Axes, farm: Farm) -> None:
@@ -70,5 +71,10 @@ def _draw_ground(axes: Axes, farm: Farm) -> None:
         vmax=CLASS_COUNT - 0.5,
         origin="lower",
         interpolation="nearest",
-        extent=(ground.west_m, ground.west_m + columns * tile_m, ground.south_m, ground.south_m + rows * tile_m),
+        extent=(
+            ground.west_m,
+            ground.west_m + columns * tile_m,
+            ground.south_m,
+            ground.south_m + rows * tile_m,
+        ),
     )

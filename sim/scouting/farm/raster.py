@@ -35,7 +35,11 @@ def paint_ground(survey: Survey, links: Sequence[shapely.LineString], settings: 
     strip_starts = np.searchsorted(spans[:, 0], np.arange(rows + 1) * TILE_CELLS)
 
     index = np.empty((rows, columns), np.int32)
-    tiles = [np.arange(ground.CLASS_COUNT, dtype=np.uint8).repeat(TILE_CELLS**2).reshape(-1, TILE_CELLS, TILE_CELLS)]
+    tiles = [
+        np.arange(ground.CLASS_COUNT, dtype=np.uint8)
+        .repeat(TILE_CELLS**2)
+        .reshape(-1, TILE_CELLS, TILE_CELLS)
+    ]
     stored = ground.CLASS_COUNT
     for row in range(rows):
         strip = np.zeros((TILE_CELLS, columns * TILE_CELLS), np.uint8)

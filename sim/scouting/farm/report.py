@@ -50,3 +50,7 @@ class Report(Struct):
     fields: list[Field]
     skipped: list[Skipped]
     links: list[Link]
+
+    @property
+    def hectares(self) -> float:
+        return sum(field.hectares for field in self.fields)

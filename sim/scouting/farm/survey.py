@@ -82,7 +82,9 @@ def _crs_about(fields: list[shapely.Geometry]) -> str:
 def _name_attribute(features: list[Feature], settings: FarmSettings) -> str:
     present = {name.lower(): name for feature in features for name in feature.attributes}
     if not settings.name_attribute:
-        on_fields = {name.lower() for one in features if role_of(one, True) == "field" for name in one.attributes}
+        on_fields = {
+            name.lower() for one in features if role_of(one, True) == "field" for name in one.attributes
+        }
         return next((present[name] for name in NAME_ATTRIBUTES if name in on_fields), "")
     if settings.name_attribute.lower() not in present:
         known = ", ".join(present.values()) or "none"
@@ -105,7 +107,9 @@ def _shapes(features: list[Feature], attribute: str) -> tuple[list[Shape], Count
 def _largest_group(fields: list[shapely.Geometry], link_m: float) -> list[bool]:
     """Marks the fields of the group with the most land, where a group's fields are a link apart at most."""
     fields = _repaired(fields)
-    clusters = shapely.get_parts(shapely.disjoint_subset_union_all(shapely.buffer(fields, link_m / 2 + 10, 2)))
+    clusters = shapely.get_parts(
+        shapely.disjoint_subset_union_all(shapely.buffer(fields, link_m / 2 + 10, 2))
+    )
     cluster, member = shapely.STRtree(fields).query(clusters, "intersects")
     if not len(member):
         return [True] * len(fields)
@@ -143,11 +147,15 @@ def _survey(
     walls = _as_areas(near["building"] + near["wood"], settings.ditch_width_m)
     bridges = Nearby(surfaces)
     water = [
-        part for area in _as_areas(near["water"], settings.ditch_width_m) for part in parts_of(area - bridges(area), 2)
+        part
+        for area in _as_areas(near["water"], settings.ditch_width_m)
+        for part in parts_of(area - bridges(area), 2)
     ]
     fields, slivers = _cut(fields, Nearby(walls + water))
     if not fields:
-        raise bad_input(f"{name} holds no field of at least {MIN_FIELD_M2:g} m². Check its coordinate system.")
+        raise bad_input(
+            f"{name} holds no field of at least {MIN_FIELD_M2:g} m². Check its coordinate system."
+        )
     yard = max(_as_areas(near["yard"], 0), key=lambda area: area.area, default=None)
     home = projected(shapely.Point(settings.home), WGS84, crs) if settings.home else yard and yard.centroid
     if settings.home and not home.within(extent):
@@ -175,7 +183,9 @@ def _uniquely_named(fields: list[tuple[str, shapely.Geometry]]) -> dict[str, sha
     return named
 
 
-def _cut(fields: dict[str, shapely.Geometry], obstacles: Nearby) -> tuple[dict[str, shapely.Polygon], list[Skipped]]:
+def _cut(
+    fields: dict[str, shapely.Geometry], obstacles: Nearby
+) -> tuple[dict[str, shapely.Polygon], list[Skipped]]:
     """Gives an overlap to the smaller field and takes obstacles out. Each part that is left is a field."""
     by_size = sorted(fields, key=lambda name: fields[name].area)
     tree = shapely.STRtree([fields[name] for name in by_size])
@@ -188,7 +198,9 @@ def _cut(fields: dict[str, shapely.Geometry], obstacles: Nearby) -> tuple[dict[s
         parts += [(name, part) for part in usable]
         if not usable:
             covered = f"covered by {' and '.join(smaller) or 'obstacles'}"
-            skipped.append(Skipped(name, f"a sliver of {field.area:.3g} m²" if _is_sliver(field) else covered))
+            skipped.append(
+                Skipped(name, f"a sliver of {field.area:.3g} m²" if _is_sliver(field) else covered)
+            )
     return _uniquely_named(parts), skipped
 
 

@@ -52,7 +52,9 @@ def lane_stretches(lanes: Iterable[shapely.LineString], obstacles: Nearby) -> It
         points = curves.drivable(shapely.get_coordinates(lane))
         keep_out = obstacles(lane, CLEARANCE_M + 1).buffer(CLEARANCE_M - CLEARANCE_SLACK_M)
         # Stricter than the limit, since a route over the lane is smoothed once more.
-        usable = (curves.curvatures(points, False) <= 1 / TURN_RADIUS_M) & ~shapely.contains_xy(keep_out, points)
+        usable = (curves.curvatures(points, False) <= 1 / TURN_RADIUS_M) & ~shapely.contains_xy(
+            keep_out, points
+        )
         for first, end in np.flatnonzero(np.diff(usable, prepend=False, append=False)).reshape(-1, 2):
             if end - first >= MIN_STRETCH_POINTS:
                 yield Track(points[first:end], closed=False)

@@ -1,0 +1,1 @@
+"""The commands. Each verb is a module, imported only when it is used."""

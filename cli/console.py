@@ -1,0 +1,33 @@
+"""The `acres-console` command."""
+
+import sys
+
+import click
+
+from acres_rl.cli.output import ReportsErrors
+from acres_rl.cli.statuses import LocalClient
+from acres_rl.protocol import places
+from acres_rl.protocol.errors import bad_input
+from acres_rl.protocol.launch import ensure_daemon
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"]})
+def main() -> None:
+    """The terminal console of ACRES."""
+
+
+@main.command(cls=ReportsErrors)
+@click.argument("run", required=False)
+@click.option("--endpoint", metavar="ADDRESS", help="Another daemon than this runs folder's.")
+def attach(run: str | None, endpoint: str | None) -> None:
+    """Show RUN, or the list of runs. Detaching leaves training as it is."""
+    if run is not None and not endpoint:
+        with LocalClient() as client:
+            client.status(run)
+    if not (sys.stdin.isatty() and sys.stdout.isatty()):
+        raise bad_input("The console needs a terminal. Over SSH, use `ssh -t`; in a script, `acres ctl`.")
+    if not endpoint:
+        ensure_daemon(places.runs_folder())
+    from acres_rl.console.app import run_console
+
+    run_console(endpoint or places.endpoint(places.runs_folder()), run)

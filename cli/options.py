@@ -1,0 +1,26 @@
+"""Options that several verbs share."""
+
+import re
+from typing import Any
+
+import click
+
+MULTIPLES = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9}
+
+
+class Steps(click.ParamType):  # type: ignore[type-arg]
+    """A count as the console shows it or as people type it: 5M, 5e6 or 5_000_000."""
+
+    name = "N"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> int:
+        parts = re.fullmatch(r"(\d+\.?\d*(?:e\+?\d\d?)?)([kmg]?)", str(value).lower().replace("_", ""))
+        if not parts:
+            self.fail(f"{value!r} is no number of steps. Write 5000000, 5e6 or 5M.", param, ctx)
+        return round(float(parts[1]) * MULTIPLES[parts[2]])
+
+
+STEPS = Steps()
+set_option = click.option(
+    "--set", "assignments", multiple=True, metavar="KEY=VALUE", help="Change one setting. Repeats."
+)

@@ -1,0 +1,68 @@
+"""How every command speaks: data on stdout, messages on stderr, and one line for a user's mistake."""
+
+import contextlib
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+import click
+import msgspec
+
+from acres_rl.protocol.errors import AcresError, ErrorCode
+from acres_rl.protocol.wording import printable
+
+EXIT_STATUS: dict[ErrorCode, int] = {
+    "bad_request": 2,
+    "bad_input": 2,
+    "no_such_run": 2,
+    "already_owned": 2,
+    "timeout": 3,
+}
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON value.")
+
+
+class ReportsErrors(click.Command):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except AcresError as error:
+            say(f"Error: {error}")
+            ctx.exit(EXIT_STATUS.get(error.code, 1))
+        except OSError as error:
+            if isinstance(error, BrokenPipeError):
+                raise
+            say(f"Error: {error}")
+            ctx.exit(1)
+
+
+def say(message: str) -> None:
+    print(printable(message), file=sys.stderr, flush=True)
+
+
+def show(as_json: bool, value: object, lines: Iterable[str]) -> None:
+    click.echo(msgspec.json.encode(value) if as_json else "\n".join(map(printable, lines)))
+
+
+def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
+    widths = [max(map(len, column)) for column in zip(*rows)]
+    return ["  ".join(cell.ljust(width) for cell, width in zip(row, widths)).rstrip() for row in rows]
+
+
+@contextlib.contextmanager
+def busy(message: str) -> Iterator[None]:
+    """Shows a moving bar on a terminal."""
+    if not sys.stderr.isatty():
+        yield
+        return
+    from rich import progress
+    from rich.console import Console
+
+    columns = (
+        progress.TextColumn("{task.description}", markup=False),
+        progress.BarColumn(),
+        progress.TimeElapsedColumn(),
+    )
+    with progress.Progress(*columns, console=Console(stderr=True), transient=True) as bar:
+        bar.add_task(message, total=None)
+        yield

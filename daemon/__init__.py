@@ -1,0 +1,1 @@
+"""The daemon, the trainer processes that it owns, and the run folder."""

@@ -1,0 +1,126 @@
+"""What each request does. Answers come from memory, so a busy trainer never delays one."""
+
+import asyncio
+import os
+from importlib.metadata import version
+from pathlib import Path
+from typing import assert_never
+
+import msgspec
+
+from acres_rl.daemon.events import EventLog
+from acres_rl.daemon.messages import Verb
+from acres_rl.daemon.planning import plan_start
+from acres_rl.daemon.run_folder import RunFolder
+from acres_rl.daemon.supervised_run import SupervisedRun
+from acres_rl.protocol import requests, wording
+from acres_rl.protocol.errors import AcresError
+from acres_rl.protocol.settings.loading import presets
+from acres_rl.protocol.status import Hello, RunList, Status
+
+STOP_DEADLINE_S = 60.0
+
+
+class Supervisor:
+    def __init__(self, runs: Path) -> None:
+        self._folder = runs
+        self._runs: dict[str, SupervisedRun] = {}
+        self._events = EventLog()
+        self._closing = False
+        self._hello = Hello(version("acres-rl"), requests.PROTOCOL_VERSION, os.getpid(), str(runs), presets())
+        self._statuses()
+
+    async def answer(self, request: requests.Request) -> msgspec.Struct:
+        match request:
+            case requests.Greet():
+                return self._hello
+            case requests.ListRuns():
+                return self._statuses()
+            case requests.GetStatus():
+                return self._run(request.run).status
+            case requests.GetMetrics():
+                return await self._run(request.run).metrics.query(request)
+            case requests.GetEvents():
+                run = None if request.run is None else self._run(request.run).folder.name
+                return await self._events.since(request.since, request.wait_s, run)
+            case requests.Start():
+                return await self._start(request)
+            case requests.Pause():
+                return await self._order(request.run, "pause")
+            case requests.Checkpoint():
+                return await self._order(request.run, "checkpoint")
+            case requests.Resume() if self._run(request.run).active:
+                return await self._order(request.run, "resume")
+            case requests.Resume():
+                return await self._start(requests.Start(request.run))
+            case requests.Stop():
+                return await self._stop(self._run(request.run), request.now)
+            case requests.Shutdown():
+                return await self.stop_all()
+            case _:
+                assert_never(request)
+
+    async def stop_all(self) -> RunList:
+        self._closing = True
+        await asyncio.gather(*(self._stop(run, now=False) for run in self._runs.values()))
+        return self._statuses()
+
+    def _statuses(self) -> RunList:
+        """Also notices folders that a user has copied in or deleted."""
+        present = {folder.name for folder in RunFolder.all_in(self._folder)}
+        for name in [name for name, run in self._runs.items() if name not in present and not run.active]:
+            self._forget(name)
+        return RunList([self._run(name).status for name in sorted(present)])
+
+    def _run(self, name: str) -> SupervisedRun:
+        run = self._runs.get(name)
+        if run and run.status.pid:
+            return run
+        return self._supervised(RunFolder.existing(self._folder, name))
+
+    def _supervised(self, folder: RunFolder) -> SupervisedRun:
+        if folder.name not in self._runs:
+            self._runs[folder.name] = SupervisedRun(folder, self._events)
+        return self._runs[folder.name]
+
+    def _forget(self, name: str) -> None:
+        self._runs.pop(name, None)
+        self._events.forget(name)
+
+    async def _start(self, request: requests.Start) -> Status:
+        folder = RunFolder(self._folder, request.run)
+        if self._closing:
+            raise AcresError("wrong_state", "The daemon is shutting down. Try again in a moment.")
+        if (run := self._runs.get(folder.name)) and run.active:
+            state = run.status.state if run.status.pid else "starting"
+            verb = "resume" if state == "paused" else "stop"
+            raise AcresError(
+                "already_owned",
+                f"{folder.name} is already {state}. Use `acres-console attach {folder.name}`, "
+                f"or `acres ctl {folder.name} {verb}`.",
+            )
+        plan = plan_start(request, folder)
+        if plan.is_new:
+            self._forget(folder.name)
+        run = self._supervised(folder)
+        await run.start(plan)
+        return run.status
+
+    async def _order(self, name: str, verb: Verb) -> Status:
+        run = self._run(name)
+        await run.order(verb)
+        if not run.active:
+            state = wording.state(run.status)
+            raise AcresError(
+                "wrong_state", f"{name} is not running ({state}). `acres train {name}` resumes it."
+            )
+        return run.status
+
+    async def _stop(self, run: SupervisedRun, now: bool) -> Status:
+        if now:
+            await run.kill("stopped at once, without a checkpoint")
+        try:
+            await asyncio.wait_for(run.order("stop"), STOP_DEADLINE_S)
+        except TimeoutError:
+            await run.kill(f"killed, since it did not stop within {STOP_DEADLINE_S:g} s")
+        return run.status

@@ -1,0 +1,228 @@
+"""The one trainer loop: pause, budgets, checkpoints, validation and metrics, for any learner."""
+
+import time
+from collections import deque
+from collections.abc import Generator
+from typing import TypeVar
+
+from msgspec.structs import replace
+
+from acres_rl.daemon import checkpoints
+from acres_rl.daemon.checkpoints import Checkpoint, Ledger
+from acres_rl.daemon.messages import Report
+from acres_rl.daemon.metrics_log import MetricsLog
+from acres_rl.daemon.run_folder import RunFolder
+from acres_rl.daemon.trainer_link import TrainerLink
+from acres_rl.learners import hardware
+from acres_rl.learners.learner import Learner, Scalars
+from acres_rl.learners.ppo.learner import PpoLearner
+from acres_rl.learners.scalars import grouped, score_names
+from acres_rl.protocol import wording
+from acres_rl.protocol.settings.training import Config
+from acres_rl.protocol.status import Progress, SavedCheckpoint, State, Validation
+from acres_rl.sim import evaluation
+from acres_rl.sim.task import Task
+from acres_rl.sim.workers import Workers
+
+RATE_UPDATES = 20
+LOG_EVERY_UPDATES = 10
+
+Result = TypeVar("Result")
+
+
+class StopRequestedError(Exception):
+    """Unwinds the unfinished update."""
+
+
+class Trainer:
+    def __init__(
+        self, folder: RunFolder, config: Config, task: Task, workers: Workers, link: TrainerLink
+    ) -> None:
+        self._folder, self._config, self._task, self._link = folder, config, task, link
+        self._paused_s = 0.0
+        self._obeyed = 0
+        self._saved: SavedCheckpoint | None = None
+        self._learner: Learner = PpoLearner(task, config, workers, self._clock)
+        self._ledger = self._restore()
+        self._curriculum = self._learner.curriculum
+        names = (*self._learner.scalar_names, *(f"eval/{name}" for name in score_names(task.spec)))
+        names += ("charts/steps_per_s", "time/training_s")
+        self._metrics = MetricsLog(folder, names, self._ledger.update, self._curriculum.env_steps)
+        self._paces = deque([(self._ledger.training_s, self._curriculum.env_steps)], RATE_UPDATES + 1)
+        self._complete()
+
+    def run(self) -> Report:
+        """Trains until the budget is spent or a stop is ordered. Returns the last report."""
+        self._save()
+        self._announce_notices()
+        self._report("running")
+        try:
+            while not (reason := self._spent_budget()):
+                self._update()
+                self._report("running")
+            self._finish()
+        except StopRequestedError:
+            self._save()
+            return Report("stopped", "", self._progress, self._obeyed)
+        return Report("finished", reason, self._progress, self._obeyed)
+
+    def _restore(self) -> Ledger:
+        checkpoint = checkpoints.newest_checkpoint(
+            self._folder, lambda text: self._link.announce("notice", text)
+        )
+        if checkpoint is None:
+            if self._folder.inherited.exists():
+                self._learner.inherit(checkpoints.load_checkpoint(self._folder.inherited).learner)
+            return Ledger()
+        self._link.log(f"resuming from update {checkpoint.ledger.update}")
+        if not self._learner.restore(checkpoint.learner):
+            self._link.announce("notice", "the environments have changed, so new episodes start")
+        return checkpoint.ledger
+
+    def _update(self) -> None:
+        began, steps_before = self._clock(), self._curriculum.env_steps
+        update = self._ledger.update + 1
+        scalars = self._pausably(self._learner.update(update))
+        self._ledger = replace(self._ledger, update=update)
+        moving_on = self._curriculum.reason_to_move_on()
+        validating = moving_on or update % self._config.validation.every_updates == 0
+        if validating:
+            scalars |= self._validate()
+        left = self._curriculum.stage.name
+        if moving_on:
+            self._learner.enter_next_stage()
+
+        seconds, env_steps = self._clock() - began, self._curriculum.env_steps
+        self._ledger = replace(self._ledger, training_s=self._ledger.training_s + seconds)
+        scalars["charts/steps_per_s"] = (env_steps - steps_before) / seconds
+        scalars["time/training_s"] = self._ledger.training_s
+        self._metrics.append(update, env_steps, scalars)
+        self._paces.append((self._ledger.training_s, env_steps))
+        self._complete()
+        if moving_on or update % self._config.checkpoints.every_updates == 0:
+            self._save()
+        if validating:
+            self._announce_validation()
+        if moving_on:
+            stage = self._progress.stage
+            self._link.announce("stage", f"stage {stage.index} {stage.name}: {left} {moving_on}")
+            self._announce_notices()
+        if update % LOG_EVERY_UPDATES == 0:
+            self._link.log(wording.progress_line(self._progress))
+
+    def _finish(self) -> None:
+        """Validates outside metrics.csv, whose rows are then the same if a larger budget continues the run."""
+        last = self._ledger.last_validation
+        if last is None or last.update < self._ledger.update:
+            self._validate()
+            self._complete()
+            self._announce_validation()
+        self._save()
+
+    def _validate(self) -> Scalars:
+        spec, stage = self._task.spec, self._curriculum.index
+        simulator = self._task.validation(self._curriculum.stage)
+        outcomes = self._pausably(evaluation.drive_to_the_end(simulator, self._learner.driver()))
+        scores, episodes = evaluation.means(spec, outcomes), len(outcomes.ending)
+        result = Validation(self._ledger.update, stage, episodes, round(scores["success"] * episodes), scores)
+        best = self._ledger.best
+        result.best = stage not in best or _rank(result) > _rank(best[stage])
+        self._ledger = replace(
+            self._ledger, last_validation=result, best={**best, stage: result} if result.best else best
+        )
+        if result.best:
+            # Stages only rise, so the best of the current one is the best of all.
+            paths = (self._folder.best_checkpoint(stage), self._folder.best_checkpoint())
+            checkpoints.save_checkpoint(Checkpoint(self._config, self._ledger, self._learner.state()), *paths)
+        return grouped("eval", scores)
+
+    def _complete(self) -> None:
+        """Keeps the state between two updates: a pause or a stop within the next one saves this."""
+        self._completed = Checkpoint(self._config, self._ledger, self._learner.state())
+        curriculum, ledger = self._curriculum, self._ledger
+        (first_s, first_steps), (last_s, last_steps) = self._paces[0], self._paces[-1]
+        rate = (last_steps - first_steps) / (last_s - first_s) if last_s > first_s else 0.0
+        self._progress = Progress(
+            update=ledger.update,
+            env_steps=curriculum.env_steps,
+            steps_per_s=rate,
+            training_s=ledger.training_s,
+            stage=curriculum.current(),
+            stages=curriculum.spans(),
+            window=curriculum.window(),
+            endings=curriculum.ending_shares(),
+            max_env_steps=self._config.budget.max_env_steps,
+            last_validation=ledger.last_validation,
+            last_checkpoint=self._saved,
+        )
+        if rate:
+            steps_to_gate = curriculum.steps_to_gate()
+            self._progress.gate_eta_s = None if steps_to_gate is None else steps_to_gate / rate
+            self._progress.finish_eta_s = min(self._seconds_left(rate), default=None)
+
+    def _seconds_left(self, rate: float) -> Generator[float]:
+        budget = self._config.budget
+        if budget.max_env_steps:
+            yield max(budget.max_env_steps - self._curriculum.env_steps, 0) / rate
+        if budget.max_minutes:
+            yield max(60 * budget.max_minutes - self._ledger.training_s, 0)
+
+    def _spent_budget(self) -> str:
+        budget = self._config.budget
+        if 0 < budget.max_env_steps <= self._curriculum.env_steps:
+            return f"reached its {wording.count(budget.max_env_steps)} steps"
+        return (
+            f"reached its {budget.max_minutes:g} min"
+            if 0 < 60 * budget.max_minutes <= self._ledger.training_s
+            else ""
+        )
+
+    def _save(self) -> None:
+        update = self._completed.ledger.update
+        path = self._folder.numbered_checkpoint(update)
+        self._metrics.make_durable()
+        checkpoints.save_checkpoint(self._completed, path)
+        checkpoints.prune_checkpoints(self._folder, path, self._config.checkpoints.keep)
+        self._saved = self._progress.last_checkpoint = SavedCheckpoint(update, str(path), time.time())
+
+    def _pausably(self, work: Generator[object, None, Result]) -> Result:
+        return evaluation.completed(work, self._obey)
+
+    def _obey(self) -> None:
+        """Carries out waiting orders. While paused it sleeps on the queue, and uses no processor time."""
+        state: State = "running"
+        while state == "paused" or not self._link.orders.empty():
+            began = time.perf_counter()
+            order = self._link.orders.get()
+            self._paused_s += time.perf_counter() - began
+            self._obeyed = order.number
+            if order.verb == "stop":
+                raise StopRequestedError
+            if order.verb == "resume":
+                state = "running"
+            else:
+                self._save()
+            if order.verb == "pause":
+                state = "paused"
+                hardware.free_cached_memory()
+            self._link.log(f"{order.verb} at update {self._progress.update}")
+            self._report(state)
+
+    def _clock(self) -> float:
+        return time.perf_counter() - self._paused_s
+
+    def _report(self, state: State) -> None:
+        self._link.send(Report(state, "", self._progress, self._obeyed))
+
+    def _announce_validation(self) -> None:
+        assert self._ledger.last_validation
+        self._report("running")
+        self._link.announce("validation", f"validation {wording.validation(self._ledger.last_validation)}")
+
+    def _announce_notices(self) -> None:
+        for notice in self._task.notices(self._curriculum.stage):
+            self._link.announce("notice", notice)
+
+
+def _rank(validation: Validation) -> tuple[float, ...]:
+    return tuple(validation.scores.get(name, 0.0) for name in ("success", "coverage", "return"))

@@ -1,0 +1,103 @@
+"""A trainer's process: it checks the input, takes the run folder, and runs the trainer loop."""
+
+import os
+import signal
+import socket
+import sys
+import traceback
+from collections.abc import Callable
+from pathlib import Path
+
+from acres_rl.daemon.messages import Accepted, Order, Refused, Report
+from acres_rl.daemon.planning import Plan
+from acres_rl.daemon.run_folder import RunFolder
+from acres_rl.daemon.trainer_link import TrainerLink
+from acres_rl.protocol.errors import AcresError, bad_input
+from acres_rl.protocol.files import replace_file
+from acres_rl.sim import tasks
+from acres_rl.sim.workers import Workers
+
+# The daemon and a console then answer at once, even when training takes every core.
+NICENESS = 10
+
+
+def main(runs: str, name: str, descriptor: str) -> None:
+    os.nice(NICENESS)
+    link = TrainerLink(socket.socket(fileno=int(descriptor)))
+    signal.signal(signal.SIGTERM, lambda *_: link.orders.put(Order(0, "stop")))
+    folder = RunFolder(Path(runs), name)
+    try:
+        build_data = (
+            None if folder.data.exists() and not link.plan.is_new else tasks.check_data(link.plan.config)
+        )
+        _check_learning(link.plan)
+        lock = folder.own()
+        _write_plan(link.plan, folder)
+    except AcresError as error:
+        link.send(Refused(error.code, error.message))
+        return
+    except OSError as error:
+        link.send(Refused("failed", f"Cannot write {folder.path}: {error.strerror}."))
+        return
+    with lock, folder.log.open("a", encoding="utf-8") as link.log_file:
+        link.send(Accepted())
+        try:
+            last = _train(folder, link, build_data)
+        except Exception as error:
+            expected = isinstance(error, AcresError | OSError)
+            last = Report("failed", str(error) if expected else f"{error!r}; {folder.log} has the traceback")
+            link.send(last)
+            link.log(traceback.format_exc())
+        else:
+            link.send(last)
+        link.log(f"{last.state} {last.reason}".strip())
+
+
+def _check_learning(plan: Plan) -> None:
+    """Loads torch only where it must, so that most starts are accepted within a second."""
+    if plan.config.device.startswith("cuda"):
+        from acres_rl.learners.hardware import choose_device
+
+        choose_device(plan.config.device)
+    if plan.is_new and plan.origin.init_from:
+        from acres_rl.daemon.checkpoints import load_checkpoint
+
+        hidden = load_checkpoint(Path(plan.origin.init_from)).config.network.hidden
+        if hidden != plan.config.network.hidden:
+            widths = ",".join(map(str, hidden))
+            raise bad_input(
+                f"{plan.origin.init_from} has another network. Add --set network.hidden={widths}."
+            )
+
+
+def _write_plan(plan: Plan, folder: RunFolder) -> None:
+    if plan.is_new:
+        if folder.numbered_checkpoints():
+            raise bad_input(
+                f"{folder.path} has checkpoints but no config.json. Restore it, or choose another name."
+            )
+        folder.inherited.unlink(missing_ok=True)
+        if plan.origin.init_from:
+            replace_file(folder.inherited, Path(plan.origin.init_from).read_bytes())
+        folder.write_origin(plan.origin)
+    folder.write_config(plan.config)
+
+
+def _train(folder: RunFolder, link: TrainerLink, build_data: Callable[[], bytes] | None) -> Report:
+    config = link.plan.config
+    for change in link.plan.changes:
+        link.announce("setting", change)
+    if build_data:
+        link.send(Report("starting", "building the farm"))
+        replace_file(folder.data, build_data())
+    link.send(Report("starting", "loading the simulator and the learner"))
+    from acres_rl.daemon.trainer import Trainer
+
+    workers = Workers(config.env.workers)
+    return Trainer(folder, config, tasks.open_task(config, folder.data, workers), workers, link).run()
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
+    # Everything is on disk, and unloading torch would keep a `stop` waiting.
+    os._exit(0)

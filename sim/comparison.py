@@ -1,0 +1,90 @@
+"""Several drivers on the same episodes, with intervals."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import stats
+
+from acres_rl.sim import evaluation
+from acres_rl.sim.task import Driver, Outcomes, Simulator, TaskSpec
+
+# These are JSON for users, whose keys are the task's own measures.
+Scores = dict[str, Any]
+Result = dict[str, str | float]
+
+
+class Comparison(NamedTuple):
+    """Each driver's scores over all trials, with each trial's under `trials`; and a row an episode."""
+
+    spec: TaskSpec
+    scores: dict[str, Scores]
+    episodes: list[Result]
+
+
+def compare(trials: Mapping[str, Callable[[], Simulator]], drivers: Sequence[Driver]) -> Comparison:
+    """Each trial makes a new simulator, always seeded alike."""
+    scores, episodes = {}, list[Result]()
+    for driver in drivers:
+        outcomes = {}
+        for trial, make_simulator in trials.items():
+            simulator = make_simulator()
+            spec = simulator.spec
+            outcomes[trial] = evaluation.completed(evaluation.drive_to_the_end(simulator, driver))
+            episodes += [
+                {"driver": driver.name, "trial": trial, **row} for row in _rows(simulator, outcomes[trial])
+            ]
+        together = Outcomes(*map(np.concatenate, zip(*outcomes.values())))
+        by_trial = {trial: score(spec, some) for trial, some in outcomes.items()}
+        scores[driver.name] = {**score(spec, together), "trials": by_trial}
+    return Comparison(spec, scores, episodes)
+
+
+def score(spec: TaskSpec, outcomes: Outcomes) -> Scores:
+    """Gives means and 95 % intervals: Wilson's for success, and Student's for the measures."""
+    episodes = len(outcomes.ending)
+    successes = int(spec.ends_as("success", outcomes.ending).sum())
+    wilson = stats.binomtest(successes, episodes).proportion_ci(method="wilson")
+    intervals = {"success": (float(wilson.low), float(wilson.high))}
+    if episodes > 1:
+        margins = stats.t.ppf(0.975, episodes - 1) * outcomes.measures.std(axis=0, ddof=1) / np.sqrt(episodes)
+        for name, mean, margin in zip(spec.measures, outcomes.measures.mean(axis=0), margins):
+            intervals[name] = (float(mean - margin), float(mean + margin))
+    return {
+        "episodes": episodes,
+        "successes": successes,
+        **evaluation.means(spec, outcomes),
+        "intervals": intervals,
+        "endings": evaluation.ending_counts(spec, outcomes.ending),
+    }
+
+
+def as_markdown(comparison: Comparison) -> list[str]:
+    spec = comparison.spec
+    rows = [["trial", "driver", "success", "95 % interval", *spec.measures]]
+    failures = []
+    for trial in next(iter(comparison.scores.values()))["trials"]:
+        for driver, overall in comparison.scores.items():
+            scores = overall["trials"][trial]
+            low, high = scores["intervals"]["success"]
+            success = (f"{scores['successes']}/{scores['episodes']}", f"{100 * low:.1f}-{high:.1%}")
+            rows.append([trial, driver, *success, *(f"{scores[name]:.2f}" for name in spec.measures)])
+            counts = [(scores["endings"][ending.name], ending) for ending in spec.endings]
+            if failed := [
+                f"{count} {ending.name}" for count, ending in counts if count and ending.kind != "success"
+            ]:
+                failures.append(f"- {driver} on {trial}: {', '.join(failed)}")
+    widths = [max(map(len, column)) for column in zip(*rows)]
+    rows.insert(1, ["-" * width for width in widths])
+    table = ["| " + " | ".join(cell.ljust(width) for cell, width in zip(row, widths)) + " |" for row in rows]
+    return [*table, "", "Failures:", *failures] if failures else table
+
+
+def _rows(simulator: Simulator, outcomes: Outcomes) -> Iterator[Result]:
+    spec = simulator.spec
+    for slot, (ending, measures) in enumerate(zip(outcomes.ending, outcomes.measures.tolist())):
+        yield {
+            "course": simulator.describe(slot),
+            "ending": spec.endings[ending].name,
+            **dict(zip(spec.measures, measures)),
+        }
