@@ -59,10 +59,11 @@ def command(file: Path | None, png: Path | None, assignments: tuple[str, ...], a
 
 def _lines(report: Report) -> Iterator[str]:
     reachable, splits = len(report.fields), Counter(field.split for field in report.fields)
-    yield f"{report.name}: {reachable} of {reachable + len(report.skipped)} fields reachable, {report.hectares:.1f} ha"
+    total, loops_m = reachable + len(report.skipped), sum(field.loop_m for field in report.fields)
+    yield f"{report.name}: {reachable} of {total} fields reachable, {report.hectares:.1f} ha"
     yield f"  split       {splits['train']} train, {splits['validation']} validation, {splits['test']} test"
     lane_bound = sum(field.lane_bound for field in report.fields)
-    yield f"  loops       {sum(field.loop_m for field in report.fields) / 1000:.1f} km, {lane_bound} lane-bound"
+    yield f"  loops       {loops_m / 1000:.1f} km, {lane_bound} lane-bound"
     yield f"  home H      {_degrees(report.home_degrees)} (longitude, latitude); farm.home moves it"
     if report.named_by:
         yield f"  names       from the attribute {report.named_by}; farm.name_attribute chooses another"

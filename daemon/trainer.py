@@ -111,7 +111,7 @@ class Trainer:
             self._link.log(wording.progress_line(self._progress))
 
     def _finish(self) -> None:
-        """Validates outside metrics.csv, whose rows are then the same if a larger budget continues the run."""
+        """Validates outside metrics.csv, so that a run continued later has the rows of an unbroken one."""
         last = self._ledger.last_validation
         if last is None or last.update < self._ledger.update:
             self._validate()
@@ -126,7 +126,8 @@ class Trainer:
         scores, episodes = evaluation.means(spec, outcomes), len(outcomes.ending)
         result = Validation(self._ledger.update, stage, episodes, round(scores["success"] * episodes), scores)
         best = self._ledger.best
-        result.best = stage not in best or _rank(result) > _rank(best[stage])
+        ranks = [[one.scores[name] for name in spec.ranking] for one in (result, best.get(stage, result))]
+        result.best = stage not in best or ranks[0] > ranks[1]
         self._ledger = replace(
             self._ledger, last_validation=result, best={**best, stage: result} if result.best else best
         )
@@ -222,7 +223,3 @@ class Trainer:
     def _announce_notices(self) -> None:
         for notice in self._task.notices(self._curriculum.stage):
             self._link.announce("notice", notice)
-
-
-def _rank(validation: Validation) -> tuple[float, ...]:
-    return tuple(validation.scores.get(name, 0.0) for name in ("success", "coverage", "return"))

@@ -48,6 +48,6 @@ class ActorCritic(nn.Module):
 
 def _linear(inputs: int, outputs: int, gain: float, random: torch.Generator) -> nn.Linear:
     layer = nn.Linear(inputs, outputs)
-    nn.init.orthogonal_(layer.weight, gain, random)  # type: ignore[arg-type]
+    nn.init.orthogonal_(layer.weight, gain, random)
     nn.init.zeros_(layer.bias)
     return layer

@@ -39,7 +39,7 @@ def encode_request(request_id: str, request: Request) -> bytes:
 
 
 def open_request(frame: bytes) -> tuple[str, dict[str, Any]]:
-    """Gives a frame's id and its other fields. Apart from `decode_request`, so that errors can cite the id."""
+    """Gives a frame's id and its other fields. It comes first, so that errors can cite the id."""
     try:
         fields = msgpack.unpackb(frame)
     except (ValueError, TypeError):

@@ -91,7 +91,7 @@ def scouting(
     return SingleEnv(scouting_batch(1, farm, stage, settings).simulator)
 
 
-def _spaces(spec: TaskSpec) -> tuple[Box, Box]:
+def _spaces(spec: TaskSpec) -> tuple[gymnasium.Space[Any], gymnasium.Space[Any]]:
     return Box(-np.inf, np.inf, (spec.observation_size,)), Box(-1.0, 1.0, (len(spec.actions),))
 
 

@@ -51,7 +51,7 @@ def _numbers(settings: msgspec.Struct) -> tuple[np.dtype[Any], tuple[Any, ...]]:
 
 def columns_of(rows: Rows) -> dict[str, Rows]:
     """Gives each field as a plain array under its dotted name: views, so writing to them fills the rows."""
-    columns = {}
+    columns: dict[str, Rows] = {}
     for name in rows.dtype.names or ():
         inner = columns_of(rows[name])
         columns |= {f"{name}.{key}": column for key, column in inner.items()} or {name: rows[name]}

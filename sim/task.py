@@ -48,6 +48,8 @@ class TaskSpec:
     reward_terms: tuple[RewardTerm, ...]
     endings: tuple[Ending, ...]
     measures: tuple[str, ...]
+    ranking: tuple[str, ...]
+    """The scores that say which of two validations is better, the most telling first."""
 
     @cached_property
     def observation_size(self) -> int:

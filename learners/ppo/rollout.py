@@ -108,5 +108,5 @@ class Rollout:
         return normalised
 
     def _values(self, inputs: Tensor, workers: Workers) -> Floats:
-        batches = workers.map(torch.no_grad()(self._network.critic.forward), inputs.split(VALUE_BATCH))
+        batches = workers.map(torch.no_grad()(self._network.critic.forward), torch.split(inputs, VALUE_BATCH))
         return torch.cat(batches).squeeze(1).cpu().numpy()

@@ -28,12 +28,12 @@ MAX_ROLLOUT_SAMPLES = 2**24
 Width = Annotated[int, Meta(ge=1, le=4096)]
 
 
-class BudgetSettings(Section):
+class BudgetSettings(Section, frozen=True):
     max_env_steps: Annotated[Whole, means("Finish after this many steps in all; 0 for no limit")] = 2 * 10**9
     max_minutes: Annotated[NonNegative, means("Finish after this much training in all; 0 for no limit")] = 0.0
 
 
-class NetworkSettings(Section):
+class NetworkSettings(Section, frozen=True):
     kind: Annotated[Literal["compact"], means_for_good("An MLP on the summarised measurements")] = "compact"
     hidden: Annotated[
         tuple[Width, ...], Meta(min_length=1, max_length=8), means_for_good("Widths of actor and critic")
@@ -41,7 +41,7 @@ class NetworkSettings(Section):
     amp_bf16: Annotated[bool, means("Train the hidden layers in bfloat16 where the hardware has it")] = True
 
 
-class PpoSettings(Section):
+class PpoSettings(Section, frozen=True):
     rollout_steps: Annotated[Count, means("Steps of each vehicle for an update")] = 64
     epochs: Annotated[Count, means("Passes over a rollout")] = 4
     minibatches: Annotated[Count, means("Gradient steps in a pass")] = 8
@@ -58,7 +58,7 @@ class PpoSettings(Section):
     kl_stop: Annotated[NonNegative, means("End an update at this approximate KL; 0 for never")] = 1.0
 
 
-class StageSettings(Section):
+class StageSettings(Section, frozen=True):
     name: Annotated[str, Meta(pattern=r"\A[\w.-]{1,40}\Z"), means("What the console calls the stage")]
     missions: Annotated[Literal["transit", "loop"], means("What an episode is")] = "transit"
     fields: Annotated[Literal["all", "lane_bound"], means("Whose loops, of the training fields")] = "all"
@@ -71,7 +71,7 @@ class StageSettings(Section):
     max_env_steps: Annotated[Whole, means("Move on after this many steps in any case; 0 for never")] = 0
 
 
-class CurriculumSettings(Section):
+class CurriculumSettings(Section, frozen=True):
     start_stage: Annotated[Whole, means_for_good("The stage that a new run starts in")] = 0
     stages: Annotated[tuple[StageSettings, ...], Meta(min_length=1, max_length=32)] = (
         StageSettings("goto", noise_scale=0.5, success=0.95, episodes=2000, min_env_steps=5_000_000),
@@ -84,17 +84,17 @@ class CurriculumSettings(Section):
             raise ValueError(f"curriculum.start_stage must be from 0 to {len(self.stages) - 1}")
 
 
-class ValidationSettings(Section):
+class ValidationSettings(Section, frozen=True):
     every_updates: Annotated[Count, means("Validate this often, and at the end of a stage or run")] = 100
     transits: Annotated[int, Meta(ge=1, le=50_000), means("Transits in a transit stage's validation")] = 64
 
 
-class CheckpointSettings(Section):
+class CheckpointSettings(Section, frozen=True):
     every_updates: Annotated[Count, means("Save this often, and at each pause, stop and new stage")] = 25
     keep: Annotated[int, Meta(ge=2, le=100_000), means("How many of the newest checkpoints stay")] = 5
 
 
-class Config(Section):
+class Config(Section, frozen=True):
     seed: Annotated[Whole, means_for_good("Seeds the weights, the episodes and the exploration")] = 1
     device: Annotated[
         str, Meta(pattern=r"\A(auto|cpu|cuda(:\d+)?)\Z"), means("`cpu`, `cuda`, `cuda:N`, or `auto`")

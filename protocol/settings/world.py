@@ -15,7 +15,7 @@ from acres_rl.protocol.settings.kinds import (
 )
 
 
-class FarmSettings(Section):
+class FarmSettings(Section, frozen=True):
     file: Annotated[str, means("The farm's file; empty for the built-in farm")] = ""
     layers: Annotated[tuple[str, ...], means("The layers to read; empty for all")] = ()
     name_attribute: Annotated[str, means("The attribute that names a field; empty to guess")] = ""
@@ -36,13 +36,16 @@ class FarmSettings(Section):
     )
 
     def __post_init__(self) -> None:
-        if len(self.area) not in (0, 4):
-            raise ValueError("farm.area takes four numbers: [west, south, east, north]")
+        area = self.area
+        if area and not (
+            len(area) == 4 and -180 <= area[0] < area[2] <= 180 and -90 <= area[1] < area[3] <= 90
+        ):
+            raise ValueError("farm.area takes [west, south, east, north], in degrees")
         if len(self.home) not in (0, 2):
             raise ValueError("farm.home takes two numbers: [longitude, latitude]")
 
 
-class EnvSettings(Section):
+class EnvSettings(Section, frozen=True):
     num_envs: Annotated[int, Meta(ge=1, le=65_536), means("Vehicles that drive at once")] = 1024
     workers: Annotated[int, Meta(ge=0, le=256), means("Threads; 0 for one a core, up to 8")] = 0
     rewards: Annotated[
@@ -68,7 +71,7 @@ class EnvSettings(Section):
     terrain_slope_deg: Annotated[NonNegative, means("Steepest pitch or roll of the generated terrain")] = 3.0
 
 
-class VehicleSettings(Section):
+class VehicleSettings(Section, frozen=True):
     wheelbase_m: Annotated[Positive, means("Distance between the axles")] = 2.9
     length_m: Annotated[Positive, means("Length of the body, whose centre is the vehicle's position")] = 3.9
     width_m: Annotated[Positive, means("Width of the body and of the track")] = 1.6
@@ -92,7 +95,7 @@ class VehicleSettings(Section):
     nominal_lateral_mps2: Annotated[Positive, means("Lateral acceleration of a path's nominal speed")] = 1.5
 
 
-class Solution(Section):
+class Solution(Section, frozen=True):
     """The errors of one kind of GNSS/INS solution. Position errors are horizontal root mean squares."""
 
     share: Annotated[Share, means("The weight of this solution among episodes")]
@@ -102,7 +105,7 @@ class Solution(Section):
     heading_bias_deg: Annotated[NonNegative, means("Heading error that drifts")]
 
 
-class SensorSettings(Section):
+class SensorSettings(Section, frozen=True):
     lidar_range_m: Annotated[float, Meta(gt=0, le=100), means("How far the LiDAR reaches")] = 30.0
     lidar_noise_m: Annotated[NonNegative, means("Deviation of a LiDAR range")] = 0.03
     lidar_dropout: Annotated[Share, means("The share of beams that return nothing")] = 0.02
@@ -122,7 +125,7 @@ class SensorSettings(Section):
     uncorrected: Solution = Solution(0.05, 0.10, 1.5, 0.2, 1.0)
 
 
-class RewardSettings(Section):
+class RewardSettings(Section, frozen=True):
     progress: Annotated[NonNegative, means("Earned for each new metre along the path")] = 1.0
     tracking: Annotated[NonNegative, means("Times the squared distance outside the corridor, a step")] = 0.5
     crop: Annotated[NonNegative, means("Cost of a square metre of crop")] = 2.0
@@ -134,7 +137,7 @@ class RewardSettings(Section):
     floor: Annotated[NonNegative, means("With `bounded` rewards, the most that one step can cost")] = 0.45
 
 
-class ReferenceSettings(Section):
+class ReferenceSettings(Section, frozen=True):
     lookahead_m: Annotated[Positive, means("The reference driver aims this far along the path")] = 1.0
     lookahead_s: Annotated[NonNegative, means("And further, by this much driving time")] = 0.45
     lateral_mps2: Annotated[Positive, means("The lateral acceleration that it allows in a turn")] = 2.0

@@ -84,7 +84,7 @@ class ScoutingSimulator:
         return Outcomes(rows["ending"].copy(), tally["steps"].copy(), tally["terms"].copy(), measures)
 
     def describe(self, slot: int) -> str:
-        return self._names[self.state["route"][slot]]
+        return self._names[int(self.state["route"][slot])]
 
 
 @allocating_kernel

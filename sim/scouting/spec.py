@@ -31,6 +31,7 @@ SPEC = TaskSpec(
         Ending("timeout", "truncation"),
     ),
     measures=("coverage", "crop_m2", "edge_band_m2", "time_s", "cost"),
+    ranking=("success", "coverage", "return"),
 )
 
 TERM_COUNT = len(SPEC.reward_terms)

@@ -27,7 +27,7 @@ def generate_shapes(seed: int) -> list[Shape]:
             corners[[column, column + 1, column + 1, column], [row, row, row + 1, row + 1]]
         )
         parts, ditches = _divide(
-            block.buffer(-LANE_MARGIN_M, join_style="mitre"), random.integers(2, 5), random
+            block.buffer(-LANE_MARGIN_M, join_style="mitre"), int(random.integers(2, 5)), random
         )
         if (column, row) == YARD_BLOCK:
             shapes += _yard(parts.pop())

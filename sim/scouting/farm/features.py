@@ -67,7 +67,7 @@ def _read_layer(path: Path, layer: str, label: str, area: tuple[float, ...]) -> 
             f"{path} does not say which coordinate system it uses. Keep a Shapefile's .prj beside it, "
             "or export the map again with one."
         )
-    box = pyproj.Transformer.from_crs(WGS84, crs, always_xy=True).transform_bounds(*area) if area else None
+    box = projected(shapely.box(*area).segmentize(0.01), WGS84, crs).bounds if area else None
     meta, _, wkb, columns = pyogrio.raw.read(
         path, layer=layer, bbox=box, force_2d=True, max_features=MAX_FEATURES + 1, datetime_as_string=True
     )

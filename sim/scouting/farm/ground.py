@@ -18,11 +18,11 @@ CLASS_COUNT = 6
 
 
 class Ground(NamedTuple):
-    """`index` (rows, columns) points into `tiles`, whose first six are all of one class each."""
+    """`tile_index` (rows, columns) points into `tiles`, whose first six are all of one class each."""
 
     west_m: float
     south_m: float
-    index: Integers
+    tile_index: Integers
     tiles: Integers
 
 
@@ -40,10 +40,10 @@ class Walls(NamedTuple):
 def class_at(ground: Ground, x_m: float, y_m: float) -> int:
     column = (x_m - ground.west_m) / CELL_M
     row = (y_m - ground.south_m) / CELL_M
-    rows, columns = ground.index.shape
+    rows, columns = ground.tile_index.shape
     if not (0 <= column < columns * TILE_CELLS and 0 <= row < rows * TILE_CELLS):
         return UNMAPPED
-    tile = ground.index[int(row) >> TILE_BITS, int(column) >> TILE_BITS]
+    tile = ground.tile_index[int(row) >> TILE_BITS, int(column) >> TILE_BITS]
     return int(ground.tiles[tile, int(row) & (TILE_CELLS - 1), int(column) & (TILE_CELLS - 1)])
 
 

@@ -25,7 +25,7 @@ MAX_PIXELS = 4000
 
 
 def draw_farm(farm: Farm, transits: Sequence[Floats], path: Path) -> None:
-    rows, columns = farm.ground.index.shape
+    rows, columns = farm.ground.tile_index.shape
     figure = Figure(figsize=(14, float(np.clip(14 * rows / columns, 5, 18)) + 1), layout="constrained")
     axes = figure.add_subplot(xlabel="east (m)", ylabel="north (m)")
     _draw_ground(axes, farm)
@@ -58,11 +58,11 @@ def draw_farm(farm: Farm, transits: Sequence[Floats], path: Path) -> None:
 
 def _draw_ground(axes: Axes, farm: Farm) -> None:
     ground = farm.ground
-    rows, columns = ground.index.shape
+    rows, columns = ground.tile_index.shape
     stride = 1
     while stride < TILE_CELLS and max(rows, columns) * TILE_CELLS / stride > MAX_PIXELS:
         stride *= 2
-    cells = ground.tiles[:, ::stride, ::stride][ground.index].swapaxes(1, 2)
+    cells = ground.tiles[:, ::stride, ::stride][ground.tile_index].swapaxes(1, 2)
     tile_m = TILE_CELLS * CELL_M
     axes.imshow(
         cells.reshape(rows * TILE_CELLS // stride, -1),

@@ -54,7 +54,9 @@ def paint_ground(survey: Survey, links: Sequence[shapely.LineString], settings: 
 
 def bucket_walls(walls: Sequence[shapely.Polygon], painted: Ground) -> Walls:
     start, end, _ = edges_of([wall.segmentize(ground.LONGEST_WALL_M) for wall in walls])
-    rows, columns = np.ceil(np.array(painted.index.shape) * TILE_CELLS * CELL_M / WALL_BUCKET_M).astype(int)
+    rows, columns = np.ceil(np.array(painted.tile_index.shape) * TILE_CELLS * CELL_M / WALL_BUCKET_M).astype(
+        int
+    )
     place = ((start + end) / 2 - (painted.west_m, painted.south_m)) // WALL_BUCKET_M
     column, row = np.clip(place, 0, (columns - 1, rows - 1)).astype(int).T
     bucket = row * columns + column
@@ -75,7 +77,7 @@ def _spans(polygons: Sequence[shapely.Geometry], corner: np.ndarray, code: int) 
     order = np.lexsort((column, row, owner[edge]))
     entering, leaving = order[::2], order[1::2]
     spans = np.column_stack([row[entering], column[entering], column[leaving], np.full(len(entering), code)])
-    return np.maximum(spans, (-1, 0, 0, 0)).astype(np.int32)
+    return np.asarray(np.maximum(spans, (-1, 0, 0, 0)), np.int32)
 
 
 @allocating_kernel

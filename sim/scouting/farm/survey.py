@@ -131,9 +131,10 @@ def _survey(
     far = f"over {settings.max_link_m:g} m from the largest group of fields"
     skipped = [Skipped(key, far) for key in named if key not in fields]
     west, south, east, north = np.nan_to_num(shapely.total_bounds(list(fields.values())))
-    if len(fields) > MAX_FIELDS or max(east - west, north - south) > MAX_SPAN_M:
+    span_m = max(east - west, north - south)
+    if len(fields) > MAX_FIELDS or span_m > MAX_SPAN_M:
         raise bad_input(
-            f"{name} has {len(fields):,} adjoining fields over {max(east - west, north - south) / 1000:.1f} km; "
+            f"{name} has {len(fields):,} adjoining fields over {span_m / 1000:.1f} km; "
             f"the limits are {MAX_FIELDS:,} and {MAX_SPAN_M // 1000} km. {CUT_ONE_OUT}"
         )
 
@@ -158,7 +159,7 @@ def _survey(
         )
     yard = max(_as_areas(near["yard"], 0), key=lambda area: area.area, default=None)
     home = projected(shapely.Point(settings.home), WGS84, crs) if settings.home else yard and yard.centroid
-    if settings.home and not home.within(extent):
+    if settings.home and not extent.contains(home):
         raise bad_input(f"farm.home is not on the farm {name}. Give it as [longitude, latitude].")
     summary = [Taken(layer, role, count) for (layer, role), count in taken.items()]
     place = (home.x, home.y) if home else None

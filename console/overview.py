@@ -1,0 +1,126 @@
+"""The Overview screen: one run's curves, curriculum, endings and events."""
+
+from collections import deque
+from typing import ClassVar
+
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Horizontal
+from textual.widgets import Footer, Static
+
+from acres_rl.console import panels
+from acres_rl.console.chart import Chart, Curve
+from acres_rl.console.link import Link
+from acres_rl.console.live_screen import LiveScreen
+from acres_rl.protocol import Client
+from acres_rl.protocol.status import Event, Series, Status
+
+CURVE_POINTS = 240
+# Redrawing curves costs far more than the rest, and that time is taken from training.
+POLLS_PER_REDRAW = 4
+NO_SERIES = Series([], [], [])
+
+
+class Overview(LiveScreen):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("e,E", "swap_curves", "endings", tooltip="Show endings over time, or the return again"),
+        Binding("o,O,escape,backspace", "app.pop_screen", "runs", tooltip="Go to the list of runs"),
+    ]
+    HORIZONTAL_BREAKPOINTS = [(0, "narrow"), (110, "wide")]  # noqa: RUF012
+    VERTICAL_BREAKPOINTS = [(0, "short"), (36, "tall")]  # noqa: RUF012
+
+    def __init__(self, link: Link, run: str) -> None:
+        super().__init__(link)
+        self._run = run
+        self._status: Status | None = None
+        self._events = deque[Event](maxlen=200)
+        self._series: dict[str, Series] = {}
+        self._drawn_update: int | None = None
+        self._polls = 0
+
+    def compose(self) -> ComposeResult:
+        yield Static(Text(f" {self._run}", "bold"), id="headline")
+        yield Static(id="trouble")
+        with Horizontal(id="upper"):
+            yield Chart("success", shares=True, id="success")
+            yield Chart("return", id="return")
+            yield Chart("endings", shares=True, id="endings-swapped")
+            yield _panel("curriculum")
+        with Horizontal(id="middle"):
+            yield Chart("failed endings", shares=True, id="endings-over-time")
+            yield Chart("steps a second", id="rate")
+        with Horizontal(id="lower"):
+            yield _panel("endings")
+            yield _panel("events")
+        yield Footer(show_command_palette=False)
+
+    def chosen_run(self) -> str:
+        return self._run
+
+    async def fetch(self) -> None:
+        cursor = self._events[-1].id if self._events else 0
+        status, news = await self.link.poll(
+            lambda client: (client.status(self._run), client.events(cursor, run=self._run))
+        )
+        self._status = status
+        self._events += news.events
+        self._show_panels()
+        self._polls += 1
+        due = self._polls % POLLS_PER_REDRAW == 0 or status.state != "running" or not self._series
+        if due and status.update != self._drawn_update:
+            self._series = await self.link.poll(lambda client: self._curves(client, status))
+            self._drawn_update = status.update
+            self._show_curves(status)
+
+    def on_resize(self) -> None:
+        self.call_after_refresh(self._show_panels)
+
+    def action_swap_curves(self) -> None:
+        self.toggle_class("swapped")
+
+    def _curves(self, client: Client, status: Status) -> dict[str, Series]:
+        wanted = {"window/success", "window/return", "charts/steps_per_s"}
+        wanted |= {f"window_endings/{name}" for name in status.endings}
+        names = wanted.intersection(client.metrics(self._run, []).names)
+        return client.metrics(self._run, sorted(names), max_points=CURVE_POINTS).series
+
+    def _show_panels(self) -> None:
+        if (status := self._status) is None:
+            return
+        headline, curriculum, endings, events = (
+            self.query_one(f"#{name}", Static) for name in ("headline", "curriculum", "endings", "events")
+        )
+        headline.update(panels.headline(status, self.size.width), layout=False)
+        curriculum.update(panels.curriculum(status, *curriculum.size), layout=False)
+        endings.border_title = f"endings, last {status.window.episodes}"
+        endings.update(panels.endings(status, endings.size.width), layout=False)
+        width, height = (max(length, 1) for length in events.size)
+        recent = list(self._events)[-height:]
+        lines = [line for event in recent for line in panels.event_line(event).wrap(self.app.console, width)]
+        events.update(Text("\n").join(lines[-height:]), layout=False)
+
+    def _show_curves(self, status: Status) -> None:
+        marks = [span.began_at for span in status.stages if span.began_at]
+        marks += [event.env_steps for event in self._events if event.kind == "setting"]
+        failures = [
+            Curve(series, colour, panels.ending_label(name))
+            for name, colour in panels.ending_colours(status).items()
+            if name != "success"
+            and any((series := self._series.get(f"window_endings/{name}", NO_SERIES)).values)
+        ]
+        charts = {
+            "success": [Curve(self._series.get("window/success", NO_SERIES), "green")],
+            "return": [Curve(self._series.get("window/return", NO_SERIES), "cyan")],
+            "rate": [Curve(self._series.get("charts/steps_per_s", NO_SERIES), "yellow")],
+            "endings-over-time": failures,
+            "endings-swapped": [curve._replace(label="") for curve in failures],
+        }
+        for name, curves in charts.items():
+            self.query_one(f"#{name}", Chart).show(curves, marks, status.env_steps)
+
+
+def _panel(name: str) -> Static:
+    panel = Static(id=name, classes="panel")
+    panel.border_title = name
+    return panel
