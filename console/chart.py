@@ -1,20 +1,19 @@
-"""Curves over a run's steps. The one place that knows textual-plot."""
+"""Curves over a run's steps."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
 from rich.text import Text
-from textual.app import ComposeResult
-from textual.containers import Vertical
-from textual.widgets import Static
-from textual_plot import HiResMode, NumericAxisFormatter, PlotWidget
+from textual.widget import Widget
 
+from acres_rl.console.braille import Canvas
 from acres_rl.protocol import wording
 from acres_rl.protocol.status import Series
 
-LARGEST = 1e15
-# Below this, textual-plot has no room inside its frame, and divides by zero.
-LEAST_WIDTH, LEAST_HEIGHT = 14, 6
+LARGEST = 1e300
+ROWS_PER_LABEL = 4
+MARK_STYLE = "grey42"
 
 
 class Curve(NamedTuple):
@@ -23,79 +22,60 @@ class Curve(NamedTuple):
     label: str = ""
 
 
-class Ticks(NumericAxisFormatter):
-    """Round ticks, as few as fit, with short labels."""
+class Chart(Widget):
+    """With `shares`, the values are from 0 to 1."""
 
-    def __init__(self, most: int, as_percent: bool = False) -> None:
-        self._most, self._as_percent = max(most, 2), as_percent
-
-    def get_ticks(self, min_: float, max_: float, max_ticks: int = 8) -> list[float]:
-        ticks = [tick for tick in super().get_ticks(min_, max_) if min_ <= tick <= max_]
-        return ticks[:: max(-(-len(ticks) // self._most), 1)]
-
-    def get_labels_for_ticks(self, ticks: Sequence[float]) -> list[str]:
-        if self._as_percent:
-            return [f"{100 * tick:.3g}%" for tick in ticks]
-        return [
-            wording.count(tick).replace(".0", "") if abs(tick) >= 100 else f"{round(tick, 9):.3g}"
-            for tick in ticks
-        ]
-
-
-class Chart(Vertical):
-    def __init__(self, title: str, shares: bool = False, id: str | None = None) -> None:
-        super().__init__(id=id)
-        self._title, self._shares = title, shares
+    def __init__(self, title: str, id: str, shares: bool = False) -> None:
+        super().__init__(id=id, classes="panel")
+        self.border_title = self._title = title
+        self._shares = shares
         self._curves: Sequence[Curve] = ()
         self._marks: Sequence[int] = ()
         self._last_step = 0
-        self._heading = Static(classes="heading")
-        self._plot = PlotWidget(allow_pan_and_zoom=False)
-        self._plot.can_focus = False
-
-    def compose(self) -> ComposeResult:
-        yield self._heading
-        yield self._plot
-
-    def on_mount(self) -> None:
-        self._plot.margin_top, self._plot.margin_bottom, self._plot.margin_left = 0, 1, 6
-
-    def on_resize(self) -> None:
-        self._draw()
 
     def show(self, curves: Sequence[Curve], marks: Sequence[int], last_step: int) -> None:
         """`marks` are the steps at which something changed."""
-        if (curves, marks, last_step) != (self._curves, self._marks, self._last_step):
-            self._curves, self._marks, self._last_step = curves, marks, last_step
-            self._draw()
+        self._curves, self._marks = [curve for curve in curves if curve.series.values], marks
+        self._last_step = max([last_step, *(curve.series.env_steps[-1] for curve in self._curves)])
+        legend = [(f" {curve.label}", curve.colour) for curve in self._curves if curve.label]
+        self.border_title = Text.assemble(self._title, *legend)
+        self.border_subtitle = f"0 to {wording.count(self._last_step)} steps" if self._curves else ""
+        self.refresh()
 
-    def _draw(self) -> None:
-        legend = (
-            Text(f"  {wording.printable(curve.label)}", curve.colour) for curve in self._curves if curve.label
-        )
-        self._heading.update(Text.assemble((self._title, "bold"), *legend))
-        plot = self._plot
-        plot.visible = self.size.width >= LEAST_WIDTH and self.size.height >= LEAST_HEIGHT
-        plot.clear()
-        drawn = []
-        for curve in self._curves:
-            values = [min(max(value, -LARGEST), LARGEST) for value in curve.series.values]
-            plot.plot(curve.series.env_steps, values, curve.colour, HiResMode.BRAILLE)
-            drawn += values
-        end = max(
-            [self._last_step, 10, *(step for curve in self._curves for step in curve.series.env_steps[-1:])]
-        )
+    def render(self) -> Text:
+        width, height = self.size
+        if not self._curves or not height:
+            return Text("no data yet", "dim")
+        values = [np.nan_to_num(curve.series.values).clip(-LARGEST, LARGEST) for curve in self._curves]
+        low, high = (0.0, 1.0) if self._shares else _range_of(np.concatenate(values))
+        labels = self._labels(low, high, height)
+        margin = max(map(len, labels))
+        canvas, end = Canvas(max(width - margin - 1, 1), height), max(self._last_step, 1)
         for step in self._marks:
-            if 0 < step <= end:
-                plot.add_v_line(step, "grey50")
-        plot.set_xlimits(0, 1.01 * end)
-        plot.set_ylimits(*((0, 1.001) if self._shares else padded_range(drawn)))
-        plot.set_x_formatter(Ticks((self.size.width - plot.margin_left) // 7))
-        plot.set_y_formatter(Ticks(self.size.height // 2, self._shares))
+            canvas.line(np.full(2, step / end), np.arange(2.0), MARK_STYLE)
+        # Where curves share a cell, the first one's colour shows.
+        for curve, curve_values in zip(self._curves[::-1], values[::-1]):
+            canvas.line(
+                np.divide(curve.series.env_steps, end), (curve_values - low) / (high - low), curve.colour
+            )
+        return Text("\n").join(
+            Text.assemble((f"{label:>{margin}} ", "dim"), row) for label, row in zip(labels, canvas.rows())
+        )
+
+    def _labels(self, low: float, high: float, height: int) -> list[str]:
+        """Gives a label for each row from the top, most of them empty."""
+        labels = [""] * height
+        for share in np.linspace(
+            0, 1, 5 if height > 4 * ROWS_PER_LABEL else 3 if height > ROWS_PER_LABEL else 2
+        ):
+            value = low + share * (high - low)
+            figure = wording.count(value) if 100 <= abs(value) < 1e12 else f"{value:.3g}"
+            labels[round((1 - share) * (4 * height - 1)) // 4] = f"{value:.0%}" if self._shares else figure
+        return labels
 
 
-def padded_range(values: Sequence[float]) -> tuple[float, float]:
-    """textual-plot raises on a range that is nearly empty."""
-    low, high = min(values, default=0.0), max(values, default=1.0)
-    margin = max(0.05 * (high - low), 0.01 * abs(high), 1e-3)
-    return low - margin, high + margin
+def _range_of(values: np.ndarray) -> tuple[float, float]:
+    """Never gives a range so narrow that rounding errors would look like a curve."""
+    low, high = float(values.min()), float(values.max())
+    margin = max(1e-3 * abs(high), 1e-12)
+    return (low, high) if high - low > margin else (low - 10 * margin, high + 10 * margin)

@@ -26,7 +26,8 @@ class LiveScreen(Screen[None]):
         Binding("r,R", "resume", "resume", tooltip="Resume a paused, stopped or failed run"),
         Binding("c,C", "checkpoint", "checkpoint", show=False, tooltip="Save a checkpoint now"),
         Binding("x,X", "stop", "stop", tooltip="Save and stop the run, after asking"),
-        Binding("q,Q,ctrl+c", "app.quit", "detach", tooltip="Leave the console; training goes on"),
+        Binding("q,Q", "app.quit", "detach", tooltip="Leave the console; training goes on"),
+        Binding("ctrl+c,ctrl+q", "app.quit", show=False, tooltip="Leave the console; training goes on"),
         Binding("question_mark", "help", "help", tooltip="List the keys"),
     ]
 
@@ -74,7 +75,9 @@ class LiveScreen(Screen[None]):
             )
 
     def action_help(self) -> None:
-        self.app.push_screen(Help([active.binding for active in self.active_bindings.values()]))
+        self.app.push_screen(
+            Help([active.binding for active in self.active_bindings.values() if active.node is self])
+        )
 
     def _control(self, doing: str, verb: Callable[[Client, str], Status], run: str | None = None) -> None:
         if name := run or self.chosen_run():

@@ -17,8 +17,8 @@ from acres_rl.protocol import Client
 from acres_rl.protocol.status import Event, Series, Status
 
 CURVE_POINTS = 240
-# Redrawing curves costs far more than the rest, and that time is taken from training.
-POLLS_PER_REDRAW = 4
+# Redrawing curves costs more than the rest, and that time is taken from training.
+POLLS_PER_REDRAW = 2
 NO_SERIES = Series([], [], [])
 
 
@@ -45,10 +45,10 @@ class Overview(LiveScreen):
         with Horizontal(id="upper"):
             yield Chart("success", shares=True, id="success")
             yield Chart("return", id="return")
-            yield Chart("endings", shares=True, id="endings-swapped")
+            yield Chart("failures", shares=True, id="endings-swapped")
             yield _panel("curriculum")
         with Horizontal(id="middle"):
-            yield Chart("failed endings", shares=True, id="endings-over-time")
+            yield Chart("failures", shares=True, id="endings-over-time")
             yield Chart("steps a second", id="rate")
         with Horizontal(id="lower"):
             yield _panel("endings")
@@ -110,7 +110,7 @@ class Overview(LiveScreen):
             and any((series := self._series.get(f"window_endings/{name}", NO_SERIES)).values)
         ]
         charts = {
-            "success": [Curve(self._series.get("window/success", NO_SERIES), "green")],
+            "success": [Curve(self._series.get("window/success", NO_SERIES), "green3")],
             "return": [Curve(self._series.get("window/return", NO_SERIES), "cyan")],
             "rate": [Curve(self._series.get("charts/steps_per_s", NO_SERIES), "yellow")],
             "endings-over-time": failures,

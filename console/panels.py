@@ -17,7 +17,7 @@ STATE_LOOKS: dict[State, tuple[str, str]] = {
     "finished": ("✓", "cyan"),
     "failed": ("✗", "red"),
 }
-ENDING_COLOURS = ("green", "red", "magenta", "yellow", "cyan", "dark_orange", "dodger_blue1", "grey70")
+ENDING_COLOURS = ("green3", "red1", "medium_purple1", "gold1", "cyan1", "deep_sky_blue1", "orange3", "grey70")
 EVENT_STYLES = {"stage": "bold", "notice": "yellow"}
 EIGHTHS = " ▏▎▍▌▋▊▉"
 SPARKS = "▁▂▃▄▅▆▇█"
@@ -77,7 +77,7 @@ def ending_label(name: str) -> str:
 
 def endings(status: Status, width: int) -> Text:
     if not status.window.episodes:
-        return Text("No episode of this stage has ended yet.", "dim")
+        return Text("none yet in this stage", "dim")
     colours = ending_colours(status)
     label_width = max(map(len, status.endings), default=0)
     bar_width = max(width - label_width - 8, 1)

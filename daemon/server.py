@@ -1,7 +1,9 @@
 """The daemon's socket: it takes the runs folder, and gives one reply to each request."""
 
 import asyncio
+import contextlib
 import logging
+import os
 import signal
 import uuid
 from collections.abc import Coroutine
@@ -19,6 +21,7 @@ from acres_rl.protocol.launch import make_private_folder
 
 REMEMBERED_CHANGES = 4096
 LINGER_MS = 1000
+FOLDER_CHECK_S = 2.0
 
 log = logging.getLogger(__name__)
 
@@ -41,13 +44,15 @@ def serve(runs: Path) -> None:
         router.bind(places.endpoint(runs))
         socket_path.chmod(0o600)
         log.info("Serving %s at %s", runs, places.endpoint(runs))
-        asyncio.run(Server(router, Supervisor(runs), socket_path).run())
+        asyncio.run(Server(router, runs, Path(lock.lock_file)).run())
     log.info("Shut down")
 
 
 class Server:
-    def __init__(self, router: zmq.asyncio.Socket, supervisor: Supervisor, socket_path: Path) -> None:
-        self._router, self._supervisor, self._socket_path = router, supervisor, socket_path
+    def __init__(self, router: zmq.asyncio.Socket, runs: Path, lock_path: Path) -> None:
+        self._router, self._supervisor = router, Supervisor(runs)
+        self._socket_path = places.socket_path(runs)
+        self._lock_path, self._lock_file = lock_path, lock_path.stat()
         self._boot = uuid.uuid4().hex
         self._changes: dict[str, asyncio.Task[bytes]] = {}
         self._tasks: set[asyncio.Task[None]] = set()
@@ -57,9 +62,19 @@ class Server:
         for number in (signal.SIGTERM, signal.SIGINT):
             asyncio.get_running_loop().add_signal_handler(number, self._ending.set)
         self._spawn(self._receive())
-        await self._ending.wait()
-        await self._supervisor.stop_all()
-        self._socket_path.unlink(missing_ok=True)
+        while self._owns_folder() and not self._ending.is_set():
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(self._ending.wait(), FOLDER_CHECK_S)
+        # Where the folder has gone, another daemon may own its path by now, so nothing may be written.
+        await self._supervisor.stop_all(now=not self._owns_folder())
+        if self._owns_folder():
+            self._socket_path.unlink(missing_ok=True)
+
+    def _owns_folder(self) -> bool:
+        """A daemon whose runs folder is deleted could never be reached again, so it ends."""
+        with contextlib.suppress(FileNotFoundError):
+            return os.path.samestat(self._lock_path.stat(), self._lock_file)
+        return False
 
     async def _receive(self) -> None:
         while True:

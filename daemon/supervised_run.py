@@ -43,7 +43,7 @@ class SupervisedRun:
         self.metrics = MetricsTable(folder.metrics)
         self._events = events
         self._attending: asyncio.Task[None] | None = None
-        self._accepted = asyncio.Future[None]()
+        self._accepted: asyncio.Future[None]
         self._waiting: dict[int, asyncio.Future[None]] = {}
         self._orders_given = 0
         self._ending: tuple[State, str] | None = None

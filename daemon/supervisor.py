@@ -49,10 +49,8 @@ class Supervisor:
                 return await self._order(request.run, "pause")
             case requests.Checkpoint():
                 return await self._order(request.run, "checkpoint")
-            case requests.Resume() if self._run(request.run).active:
-                return await self._order(request.run, "resume")
             case requests.Resume():
-                return await self._start(requests.Start(request.run))
+                return await self._resume(request.run)
             case requests.Stop():
                 return await self._stop(self._run(request.run), request.now)
             case requests.Shutdown():
@@ -60,9 +58,9 @@ class Supervisor:
             case _:
                 assert_never(request)
 
-    async def stop_all(self) -> RunList:
+    async def stop_all(self, now: bool = False) -> RunList:
         self._closing = True
-        await asyncio.gather(*(self._stop(run, now=False) for run in self._runs.values()))
+        await asyncio.gather(*(self._stop(run, now) for run in self._runs.values()))
         return self._statuses()
 
     def _statuses(self) -> RunList:
@@ -106,13 +104,20 @@ class Supervisor:
         await run.start(plan)
         return run.status
 
+    async def _resume(self, name: str) -> Status:
+        if self._run(name).status.state in ("stopped", "failed") and not self._run(name).active:
+            await self._start(requests.Start(name))
+        return await self._order(name, "resume")
+
     async def _order(self, name: str, verb: Verb) -> Status:
         run = self._run(name)
         await run.order(verb)
         if not run.active:
             state = wording.state(run.status)
+            budget = " --max-env-steps N --max-minutes N" if run.status.state == "finished" else ""
             raise AcresError(
-                "wrong_state", f"{name} is not running ({state}). `acres train {name}` resumes it."
+                "wrong_state",
+                f"{name} is not running ({state}). `acres train {name}{budget}` goes on with it.",
             )
         return run.status
 

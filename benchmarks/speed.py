@@ -1,0 +1,73 @@
+"""Simulator steps a second, and training steps a second beside Stable-Baselines3."""
+
+import itertools
+import statistics
+import time
+
+from bench import options, scratch_daemon
+from peer import peer_steps_per_s
+
+from acres_rl.protocol import Client
+from acres_rl.protocol.settings.training import Config
+from acres_rl.sim.gym import scouting_batch
+from acres_rl.sim.scouting.reference import ReferenceDriver
+
+UPDATES = 30
+RUN_NUMBERS = itertools.count()
+
+
+def simulator_steps_per_s(farm: str | None, environments: int, workers: int) -> float:
+    """Times Gymnasium's vector `step`, with resets and all 360 beams. The reference driver steers, untimed."""
+    env = scouting_batch(environments, farm or "", settings={"env.workers": workers})
+    driver = ReferenceDriver(Config().reference, Config().vehicle)
+    observation, _ = env.reset(seed=0)
+    seconds = []
+    for _ in range(800):
+        actions = driver.act(observation)
+        began = time.perf_counter()
+        observation, *_ = env.step(actions)
+        seconds.append(time.perf_counter() - began)
+    return environments / statistics.fmean(seconds[200:])
+
+
+def training_steps_per_s(client: Client, farm: str | None, settings: dict[str, object]) -> float:
+    """Times a run by the wall clock, through the daemon, with its metrics and checkpoints."""
+    run, samples = f"run{next(RUN_NUMBERS)}", Config().env.num_envs * Config().ppo.rollout_steps
+    client.start(run, farm=farm, set=settings, device="cpu")
+    first, began = client.wait(run, env_steps=2 * samples), time.perf_counter()
+    last, ended = client.wait(run, env_steps=first.env_steps + UPDATES * samples), time.perf_counter()
+    client.stop(run)
+    return (last.env_steps - first.env_steps) / (ended - began)
+
+
+def main() -> None:
+    parser = options(__doc__)
+    parser.add_argument("--rounds", type=int, default=3)
+    arguments = parser.parse_args()
+    farm = arguments.farm
+    for environments, workers in ((1, 1), (64, 1), (1024, 1), (1024, 2), (16_384, 2)):
+        rate = simulator_steps_per_s(farm, environments, workers)
+        print(
+            f"simulator, {environments:>6} environments, {workers} threads {rate:>12,.0f} steps/s", flush=True
+        )
+
+    with scratch_daemon() as client:
+        trainers = {
+            "ACRES, defaults": lambda: training_steps_per_s(client, farm, {}),
+            "ACRES, float32": lambda: training_steps_per_s(client, farm, {"network.amp_bf16": False}),
+            "ACRES, 1 thread": lambda: training_steps_per_s(client, farm, {"env.workers": 1}),
+            "Stable-Baselines3, 1 thread": lambda: peer_steps_per_s(farm, 1, UPDATES // 2),
+            "Stable-Baselines3, 2 threads": lambda: peer_steps_per_s(farm, 2, UPDATES // 2),
+        }
+        rounds = [{name: measure() for name, measure in trainers.items()} for _ in range(arguments.rounds)]
+    rates = {name: sorted(one[name] for one in rounds) for name in trainers}
+    peer = max(statistics.median(some) for name, some in rates.items() if name.startswith("Stable"))
+    for name, some in rates.items():
+        rate = statistics.median(some)
+        print(
+            f"{name:<30} {rate:>9,.0f} steps/s ({some[0]:,.0f} to {some[-1]:,.0f})  {rate / peer:.2f} x the peer"
+        )
+
+
+if __name__ == "__main__":
+    main()
