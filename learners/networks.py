@@ -13,7 +13,7 @@ from acres_rl.sim.task import TaskSpec
 
 
 class Mlp(nn.Module):
-    """The hidden layers compute in their input's precision. The head is float32, like every weight."""
+    """Computes in its input's precision. The weights, the last bias and the output are float32."""
 
     def __init__(
         self, widths: Sequence[int], outputs: int, head_gain: float, random: torch.Generator
@@ -27,7 +27,7 @@ class Mlp(nn.Module):
         for layer in self._layers:
             weight, bias = layer.weight.to(features.dtype), layer.bias.to(features.dtype)
             features = nn.functional.linear(features, weight, bias).relu_()
-        return nn.functional.linear(features.float(), self.head.weight, self.head.bias)
+        return nn.functional.linear(features, self.head.weight.to(features.dtype)).float() + self.head.bias
 
 
 class ActorCritic(nn.Module):

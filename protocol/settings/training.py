@@ -38,7 +38,7 @@ class NetworkSettings(Section, frozen=True):
     hidden: Annotated[
         tuple[Width, ...], Meta(min_length=1, max_length=8), means_for_good("Widths of actor and critic")
     ] = (64, 64)
-    amp_bf16: Annotated[bool, means("Train the hidden layers in bfloat16 where the hardware has it")] = True
+    amp_bf16: Annotated[bool, means("Train in bfloat16 where the hardware has it")] = True
 
 
 class PpoSettings(Section, frozen=True):

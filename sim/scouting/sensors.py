@@ -3,9 +3,11 @@
 import math
 from typing import Annotated
 
+import numpy as np
+
 from acres_rl.protocol.settings.world import SensorSettings, Solution, VehicleSettings
 from acres_rl.sim.arrays import Floats
-from acres_rl.sim.kernels import kernel
+from acres_rl.sim.kernels import clip, kernel
 from acres_rl.sim.randomness import Stream, as_normal, as_uniform, hashed, next_bits, normal, uniform
 from acres_rl.sim.records import Record
 from acres_rl.sim.scouting.farm.ground import Frame
@@ -105,12 +107,22 @@ def read_sensors(
 
 @kernel
 def disturb_scan(scan: Floats, errors: SensorErrors, sensors: SensorSettings) -> None:
-    for beam in range(len(scan)):
-        if scan[beam] < sensors.lidar_range_m:
-            bits = hashed(errors.scan_key, beam)
-            noisy_m = max(scan[beam] + errors.scale * sensors.lidar_noise_m * as_normal(bits), 0.0)
-            dropped = as_uniform(bits) < errors.scale * sensors.lidar_dropout
-            scan[beam] = sensors.lidar_range_m if dropped else min(noisy_m, sensors.lidar_range_m)
+    range_m = np.float32(sensors.lidar_range_m)
+    beam = _next_return(scan, 0, range_m)
+    while beam < len(scan):
+        bits = hashed(errors.scan_key, beam)
+        noisy_m = clip(scan[beam] + errors.scale * sensors.lidar_noise_m * as_normal(bits), 0.0, float(range_m))
+        scan[beam] = range_m if as_uniform(bits) < errors.scale * sensors.lidar_dropout else noisy_m
+        beam = _next_return(scan, beam + 1, range_m)
+
+
+@kernel
+def _next_return(scan: Floats, first: int, range_m: np.float32) -> int:
+    """Most beams return nothing. In a plain loop with a test, the compiler would draw noise for all."""
+    beam = max(first, 0)
+    while beam < len(scan) and scan[beam] >= range_m:
+        beam += 1
+    return beam
 
 
 @kernel
