@@ -8,11 +8,12 @@ import sys
 import time
 
 import torch
-from bench import options, scratch_daemon
 
 from acres_rl.daemon.run_folder import RunFolder
 from acres_rl.protocol import places
 from acres_rl.protocol.launch import daemon_listens
+
+from bench import options, scratch_daemon
 
 SETTINGS = {"checkpoints.every_updates": 3, "validation.every_updates": 20}
 

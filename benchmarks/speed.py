@@ -4,20 +4,20 @@ import itertools
 import statistics
 import time
 
-from bench import options, scratch_daemon
-from peer import peer_steps_per_s
-
 from acres_rl.protocol import Client
 from acres_rl.protocol.settings.training import Config
 from acres_rl.sim.gym import scouting_batch
 from acres_rl.sim.scouting.reference import ReferenceDriver
+
+from bench import options, scratch_daemon
+from peer import peer_steps_per_s
 
 UPDATES = 30
 RUN_NUMBERS = itertools.count()
 
 
 def simulator_steps_per_s(farm: str | None, environments: int, workers: int) -> float:
-    """Times Gymnasium's vector `step`, with resets and all 360 beams. The reference driver steers, untimed."""
+    """Times Gymnasium's vector `step`, with resets and all 360 beams. The reference driver steers."""
     env = scouting_batch(environments, farm or "", settings={"env.workers": workers})
     driver = ReferenceDriver(Config().reference, Config().vehicle)
     observation, _ = env.reset(seed=0)
@@ -64,9 +64,8 @@ def main() -> None:
     peer = max(statistics.median(some) for name, some in rates.items() if name.startswith("Stable"))
     for name, some in rates.items():
         rate = statistics.median(some)
-        print(
-            f"{name:<30} {rate:>9,.0f} steps/s ({some[0]:,.0f} to {some[-1]:,.0f})  {rate / peer:.2f} x the peer"
-        )
+        spread = f"{some[0]:,.0f} to {some[-1]:,.0f}"
+        print(f"{name:<30} {rate:>9,.0f} steps/s ({spread})  {rate / peer:.2f} x the peer")
 
 
 if __name__ == "__main__":

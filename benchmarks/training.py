@@ -4,9 +4,10 @@ import time
 
 import numpy as np
 import psutil
-from bench import options, scratch_daemon
 
 from acres_rl.protocol import Client
+
+from bench import options, scratch_daemon
 
 IDLE_S = 10.0
 
@@ -49,7 +50,7 @@ def responsiveness(client: Client, run: str) -> None:
     time.sleep(IDLE_S)
     used = sum(sum(process.cpu_times()[:2]) for process in processes) - before
     print(
-        f"paused, trainer and daemon: {used / IDLE_S:.2%} of a core; trainer {status.memory_bytes / 1e9:.2f} GB"
+        f"paused, with the daemon: {used / IDLE_S:.2%} of a core; trainer {status.memory_bytes / 1e9:.2f} GB"
     )
 
 

@@ -1,18 +1,26 @@
 """`acres ctl`."""
 
+from collections.abc import Callable
+
 import click
 
 from acres_rl.cli import statuses
-from acres_rl.cli.output import json_option, show
-from acres_rl.protocol import AcresError, places
-from acres_rl.protocol.launch import daemon_listens
+from acres_rl.cli.output import busy, json_option, show
+from acres_rl.protocol import AcresError, Client, places
+from acres_rl.protocol.launch import daemon_listens, wait_until_daemon_ends
+from acres_rl.protocol.status import Status
 
-VERBS = ("status", "pause", "resume", "stop", "checkpoint")
+ORDERS: dict[str, Callable[[Client, str], Status]] = {
+    "pause": Client.pause,
+    "resume": Client.resume,
+    "stop": Client.stop,
+    "checkpoint": Client.checkpoint,
+}
 
 
 @click.command("ctl")
 @click.argument("run", required=False)
-@click.argument("verb", required=False, type=click.Choice(VERBS))
+@click.argument("verb", required=False, type=click.Choice(["status", *ORDERS]))
 @click.option("--list", "list_runs", is_flag=True, help="List all runs.")
 @click.option("--shutdown", is_flag=True, help="Checkpoint and stop all runs, and end the daemon.")
 @json_option
@@ -20,25 +28,35 @@ def command(run: str | None, verb: str | None, list_runs: bool, shutdown: bool, 
     """Control a run, or show its status. Returns once the verb has taken effect."""
     if (run is not None) + list_runs + shutdown != 1:
         raise click.UsageError("Give a run and a verb, or --list, or --shutdown.")
-    has_daemon = daemon_listens(places.runs_folder())
     with statuses.LocalClient() as client:
-        if run is None:
-            runs = client.shutdown() if shutdown and has_daemon else client.runs()
-            ended = ["The daemon has ended." if has_daemon else "No daemon was running."]
-            show(as_json, {"runs": runs}, ended if shutdown else statuses.table(runs))
-            return
-        status = client.status(run)
-        if verb in (None, "status"):
+        if shutdown:
+            _shut_down(client, as_json)
+        elif run is None:
+            runs = client.runs()
+            show(as_json, {"runs": runs}, statuses.table(runs))
+        elif verb in (None, "status"):
+            status = client.status(run)
             show(as_json, status, statuses.details(status))
-            return
-        if not has_daemon and verb in ("pause", "checkpoint"):
-            raise AcresError("wrong_state", f"{run} is not running. `acres train {run}` resumes it.")
-        if has_daemon or verb == "resume":
-            actions = {"pause": client.pause, "resume": client.resume, "stop": client.stop}
-            status = actions.get(verb, client.checkpoint)(run)
-        saved = (
-            [f"saved {status.last_checkpoint.file}"]
-            if verb == "checkpoint" and status.last_checkpoint
-            else []
-        )
-        show(as_json, status, [statuses.summary(status), *saved])
+        else:
+            status = _order(client, run, verb)
+            saved = status.last_checkpoint if verb == "checkpoint" else None
+            show(as_json, status, [statuses.summary(status), *([f"saved {saved.file}"] if saved else [])])
+
+
+def _order(client: Client, run: str, verb: str) -> Status:
+    status = client.status(run)
+    if verb == "resume" or daemon_listens(places.runs_folder()):
+        with busy(f"Waiting for {run} to {verb}"):
+            return ORDERS[verb](client, run)
+    if verb != "stop":
+        raise AcresError("wrong_state", f"{run} is not running. `acres train {run}` goes on with it.")
+    return status
+
+
+def _shut_down(client: Client, as_json: bool) -> None:
+    if daemon_listens(places.runs_folder()):
+        runs = client.shutdown()
+        wait_until_daemon_ends(places.runs_folder())
+        show(as_json, {"runs": runs}, ["The daemon has ended."])
+    else:
+        show(as_json, {"runs": client.runs()}, ["No daemon was running."])

@@ -21,6 +21,8 @@ from acres_rl.protocol.launch import make_private_folder
 
 REMEMBERED_CHANGES = 4096
 LINGER_MS = 1000
+# A client with IMMEDIATE set loses a reply that it has not read by the time its peer disconnects.
+PARTING_S = 0.25
 FOLDER_CHECK_S = 2.0
 
 log = logging.getLogger(__name__)
@@ -32,7 +34,7 @@ def serve(runs: Path) -> None:
     make_private_folder(places.daemon_folder(runs))
     make_private_folder(socket_path.parent)
     # The lock comes first: a second bind would silently take the socket's path.
-    lock = filelock.FileLock(places.daemon_folder(runs) / "lock")
+    lock = filelock.FileLock(places.daemon_lock(runs))
     try:
         lock.acquire(blocking=False)
     except filelock.Timeout:
@@ -44,15 +46,16 @@ def serve(runs: Path) -> None:
         router.bind(places.endpoint(runs))
         socket_path.chmod(0o600)
         log.info("Serving %s at %s", runs, places.endpoint(runs))
-        asyncio.run(Server(router, runs, Path(lock.lock_file)).run())
+        asyncio.run(Server(router, runs).run())
     log.info("Shut down")
 
 
 class Server:
-    def __init__(self, router: zmq.asyncio.Socket, runs: Path, lock_path: Path) -> None:
+    def __init__(self, router: zmq.asyncio.Socket, runs: Path) -> None:
         self._router, self._supervisor = router, Supervisor(runs)
         self._socket_path = places.socket_path(runs)
-        self._lock_path, self._lock_file = lock_path, lock_path.stat()
+        self._lock_path = places.daemon_lock(runs)
+        self._lock_file = self._lock_path.stat()
         self._boot = uuid.uuid4().hex
         self._changes: dict[str, asyncio.Task[bytes]] = {}
         self._tasks: set[asyncio.Task[None]] = set()
@@ -69,6 +72,7 @@ class Server:
         await self._supervisor.stop_all(now=not self._owns_folder())
         if self._owns_folder():
             self._socket_path.unlink(missing_ok=True)
+        await asyncio.sleep(PARTING_S)
 
     def _owns_folder(self) -> bool:
         """A daemon whose runs folder is deleted could never be reached again, so it ends."""

@@ -1,5 +1,6 @@
 """Starting the daemon of a runs folder, so that it outlives the terminal."""
 
+import contextlib
 import os
 import socket
 import subprocess
@@ -11,7 +12,7 @@ from pathlib import Path
 from acres_rl.protocol import places
 from acres_rl.protocol.errors import AcresError
 
-LAUNCH_S = 60.0
+LAUNCH_S, ENDING_S = 60.0, 5.0
 # A daemon exits with this when another holds the folder: one that is about to listen, or about to end.
 FOLDER_TAKEN = 2
 
@@ -44,6 +45,13 @@ def ensure_daemon(runs: Path) -> None:
         if process.returncode not in (None, FOLDER_TAKEN) or time.monotonic() > deadline:
             raise AcresError("no_daemon", f"The daemon did not start. {log} says why.")
         time.sleep(0.02)
+
+
+def wait_until_daemon_ends(runs: Path) -> None:
+    import filelock
+
+    with contextlib.suppress(filelock.Timeout), filelock.FileLock(places.daemon_lock(runs), timeout=ENDING_S):
+        pass
 
 
 def _spawn(runs: Path, log: Path) -> "subprocess.Popen[bytes]":

@@ -27,6 +27,10 @@ def daemon_folder(runs: Path) -> Path:
     return runs / ".daemon"
 
 
+def daemon_lock(runs: Path) -> Path:
+    return daemon_folder(runs) / "lock"
+
+
 def socket_path(runs: Path) -> Path:
     beside_runs = daemon_folder(runs) / "socket"
     if len(os.fsencode(beside_runs)) <= MAX_SOCKET_PATH_BYTES:

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from itertools import groupby
 from typing import Any, NamedTuple
 
-import msgspec
 from msgspec.inspect import Metadata, StructType, type_info
 
 from acres_rl.protocol.settings.kinds import Section
@@ -36,7 +35,7 @@ def settings_of(section: Section, path: tuple[str | int, ...] = (), fixed: bool 
                 yield from settings_of(item, (*here, index), is_fixed)
         else:
             meaning = (notes.extra_json_schema or {}).get("description", "")
-            yield Setting(here, msgspec.to_builtins(value), meaning, is_fixed)
+            yield Setting(here, value, meaning, is_fixed)
 
 
 def as_toml(section: Section) -> str:

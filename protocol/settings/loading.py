@@ -86,7 +86,7 @@ def _as_table(config: Config) -> dict[str, Any]:
 
 def _parsed(text: str, current: object) -> object:
     """Reads JSON; a list may also be written `a,b`. What is left over, msgspec converts or refuses."""
-    if isinstance(current, list):
+    if isinstance(current, tuple):
         return [item.strip(" \"'") for item in text.strip("[]").split(",") if item.strip()]
     try:
         return json.loads(text.replace("_", ""))

@@ -28,7 +28,7 @@ class FarmSettings(Section, frozen=True):
     deep_crop_m: Annotated[Positive, means("This far inside the crop, an episode ends")] = 5.0
     verge_m: Annotated[
         float, Meta(ge=8, le=200), means("Free ground this near a field or lane is mapped")
-    ] = 15.0
+    ] = 18.0
     lane_width_m: Annotated[Positive, means("Width of a lane that is drawn as a line")] = 5.0
     ditch_width_m: Annotated[Positive, means("Width of water that is drawn as a line")] = 2.0
     max_link_m: Annotated[float, Meta(ge=0, le=1000), means("Longest guessed link over unmapped ground")] = (

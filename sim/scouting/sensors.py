@@ -111,7 +111,9 @@ def disturb_scan(scan: Floats, errors: SensorErrors, sensors: SensorSettings) ->
     beam = _next_return(scan, 0, range_m)
     while beam < len(scan):
         bits = hashed(errors.scan_key, beam)
-        noisy_m = clip(scan[beam] + errors.scale * sensors.lidar_noise_m * as_normal(bits), 0.0, float(range_m))
+        noisy_m = clip(
+            scan[beam] + errors.scale * sensors.lidar_noise_m * as_normal(bits), 0.0, float(range_m)
+        )
         scan[beam] = range_m if as_uniform(bits) < errors.scale * sensors.lidar_dropout else noisy_m
         beam = _next_return(scan, beam + 1, range_m)
 

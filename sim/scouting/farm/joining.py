@@ -27,13 +27,15 @@ from acres_rl.sim.scouting.farm.turns import Turn, pose_along, shortest_turn, tu
 
 POINTS_PER_NODE = 6
 JOIN_M = 20.0
-LONGEST_TURN_M = 32.0
+# Long enough to turn round.
+LONGEST_TURN_M = 45.0
 NODES_PER_BATCH = 8192
 # Costs are in metres. A square metre of crop is worth a long way round.
 CROP_COST, EDGE_BAND_COST, TURN_COST = 60.0, 0.1, 4.0
 SWEPT_WIDTH_M = 1.6
 # A vehicle's body, with room for the error of following a turn.
-ROOM_LENGTH_M, ROOM_WIDTH_M = 4.4, 2.6
+ROOM_LENGTH_M, ROOM_WIDTH_M = 4.4, 3.0
+MAP_MARGIN_M = 3.0
 
 
 def join_tracks(tracks: Sequence[Track], ground: Ground) -> Network:
@@ -124,7 +126,11 @@ def _turn_cost(ground: Ground, start: Floats, turn: Turn) -> float:
     cost = TURN_COST
     for step in range(steps):
         frame = frame_at(*pose_along(start, turn, (step + 0.5) / steps * turn_length_m(turn)))
-        forbidden = class_near(ground, frame, 0.0, 0.0) in (UNMAPPED, DEEP_CROP)
+        left, right = (
+            class_near(ground, frame, 0.0, MAP_MARGIN_M),
+            class_near(ground, frame, 0.0, -MAP_MARGIN_M),
+        )
+        forbidden = UNMAPPED in (left, right) or class_near(ground, frame, 0.0, 0.0) in (UNMAPPED, DEEP_CROP)
         if forbidden or outline_touches(ground, frame, ROOM_LENGTH_M, ROOM_WIDTH_M):
             return math.inf
         cost += _cost_of_a_metre(ground, frame) * turn_length_m(turn) / steps

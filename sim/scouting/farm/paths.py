@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse.csgraph import dijkstra
+from scipy.spatial import KDTree
 
 from acres_rl.sim.arrays import Floats, Integers
 from acres_rl.sim.scouting.farm import curves
@@ -14,6 +15,7 @@ from acres_rl.sim.scouting.farm.network import cost_matrix, trace, way_points
 
 SHORTEST_TRANSIT_M, LONGEST_TRANSIT_M = 50.0, 300.0
 TRANSITS_PER_START = 4
+SAME_PLACE_M = 5.0
 STRAIGHT_CURVATURE_PER_M = 0.02
 STRAIGHT_POINTS = 10
 
@@ -36,8 +38,8 @@ def transits(farm: Farm, count: int, home_share: float, seed: Sequence[int]) -> 
     courses = []
     for start, wanted in starts:
         cost, predecessors = dijkstra(costs, indices=start, limit=LONGEST_TRANSIT_M, return_predecessors=True)
-        if np.count_nonzero(cost < np.inf) < SHORTEST_TRANSIT_M:
-            # Every way out sweeps crop, which costs more than the limit.
+        if cost[cost < np.inf].max() < 2 * SHORTEST_TRANSIT_M:
+            # The farm is tiny, or every way on sweeps crop, which costs more than the limit.
             cost, predecessors = dijkstra(costs, indices=start, return_predecessors=True)
         origin = "H" if start in farm.access.home_nodes else "{:.0f} m east, {:.0f} m north"
         for points in islice(_routes_from(farm, cost, predecessors, random), wanted):
@@ -73,6 +75,12 @@ def _routes_from(
 ) -> Iterator[Floats]:
     reached = np.flatnonzero(cost < np.inf)
     reached = reached[farm.access.usable[reached]]
+    # A target is a place: nobody would turn round only to arrive there facing the other way.
+    reached = reached[np.argsort(cost[reached], kind="stable")]
+    places = farm.network.node_pose[reached, :2]
+    rival = KDTree(places).query_pairs(SAME_PLACE_M, output_type="ndarray")
+    detours = cost[reached[rival[:, 1]]] - cost[reached[rival[:, 0]]] > 2 * SAME_PLACE_M
+    reached = np.delete(reached, rival[detours, 1])
     targets = reached[cost[reached] >= min(SHORTEST_TRANSIT_M, cost[reached].max() / 2)]
     most_points = round(LONGEST_TRANSIT_M / curves.SPACING_M)
     while True:

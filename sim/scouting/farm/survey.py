@@ -108,7 +108,7 @@ def _largest_group(fields: list[shapely.Geometry], link_m: float) -> list[bool]:
     """Marks the fields of the group with the most land, where a group's fields are a link apart at most."""
     fields = _repaired(fields)
     clusters = shapely.get_parts(
-        shapely.disjoint_subset_union_all(shapely.buffer(fields, link_m / 2 + 10, 2))
+        shapely.disjoint_subset_union_all(shapely.buffer(fields, link_m / 2 + 10, quad_segs=2))
     )
     cluster, member = shapely.STRtree(fields).query(clusters, "intersects")
     if not len(member):

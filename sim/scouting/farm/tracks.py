@@ -11,7 +11,8 @@ from acres_rl.sim.scouting.farm import curves
 from acres_rl.sim.scouting.farm.curves import MAX_CURVATURE_PER_M, TURN_RADIUS_M
 from acres_rl.sim.scouting.farm.shapes import Nearby, parts_of
 
-CLEARANCE_M = 1.8
+# In a turn, the front corner swings 1.4 m out from the path.
+CLEARANCE_M = 2.1
 # Smoothing may take this much of the clearance.
 CLEARANCE_SLACK_M = 0.3
 # How far to grow a field, and how far to stay off its neighbours. A narrow field needs the later pairs.

@@ -1,0 +1,75 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+import maps
+
+# Before anything of ACRES loads: tests keep their compiled kernels and farms out of the user's cache.
+os.environ["XDG_CACHE_HOME"] = str(Path(__file__).parents[1] / ".pytest_cache" / "xdg")
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def real_farms():
+    farms = Path(os.environ.get("ACRES_TEST_DATA", "/nonexistent"), "farms").resolve()
+    if not farms.is_dir():
+        pytest.skip("ACRES_TEST_DATA does not name a folder of real farms")
+    return farms
+
+
+@pytest.fixture(scope="session")
+def small_farm(tmp_path_factory):
+    return maps.write_map(tmp_path_factory.mktemp("farm") / "small.geojson", *maps.grid())
+
+
+@pytest.fixture(scope="session")
+def import_farm():
+    from acres_rl.protocol.settings.world import FarmSettings
+    from acres_rl.sim.scouting.farm.building import cached_farm
+    from acres_rl.sim.scouting.farm.survey import read_survey
+
+    def build(file="", **options):
+        farm_settings = FarmSettings(file=str(file), **options)
+        return cached_farm(read_survey(farm_settings), farm_settings)
+
+    return build
+
+
+@pytest.fixture(scope="session")
+def make_task(import_farm):
+    from acres_rl.protocol.settings.loading import override
+    from acres_rl.protocol.settings.training import Config
+    from acres_rl.sim.scouting.task import ScoutingTask
+    from acres_rl.sim.workers import Workers
+
+    def make(file="", changes=None, workers=1):
+        return ScoutingTask(import_farm(file), override(Config(), changes or {}), Workers(workers))
+
+    return make
+
+
+@pytest.fixture
+def runs(tmp_path, monkeypatch):
+    """A runs folder that does not exist yet. Its daemon, if one starts, ends with the test."""
+    from acres_rl.protocol import Client
+    from acres_rl.protocol.launch import daemon_listens
+
+    folder = tmp_path / "runs"
+    monkeypatch.setenv("ACRES_RUNS", str(folder))
+    with Client() as client:
+        yield folder
+        if daemon_listens(folder):
+            client.shutdown()
+
+
+@pytest.fixture
+def client(runs):
+    from acres_rl.protocol import Client
+    from acres_rl.protocol.launch import ensure_daemon
+
+    ensure_daemon(runs)
+    with Client() as connected:
+        yield connected

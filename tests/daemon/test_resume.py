@@ -1,0 +1,64 @@
+import os
+import random
+import signal
+import time
+from functools import partial
+
+from acres_rl.protocol.launch import daemon_listens
+
+from rig import STEPS_PER_UPDATE, TINY, has_ended, metrics_without_clock, newest_weights, until
+
+
+def test_kills_pauses_and_budgets_change_nothing(client, runs, small_farm):
+    chance = random.Random(0)
+    for victim, moment in [
+        ("trainer", "starting"),
+        ("trainer", 0),
+        ("daemon", 0),
+        ("trainer", 1),
+        ("daemon", 1),
+    ]:
+        trainer = client.start("broken", farm=small_farm, set=TINY).pid
+        if moment != "starting":
+            client.wait("broken", state="running", stage=moment)
+            client.pause("broken")
+            client.resume("broken")
+            time.sleep(chance.uniform(0.01, 0.1))
+        os.kill(trainer if victim == "trainer" else client.hello().pid, signal.SIGKILL)
+        if victim == "trainer":
+            assert "SIGKILL" in client.wait("broken", state="failed").reason
+        else:
+            until(lambda: not daemon_listens(runs))
+            until(partial(has_ended, trainer))
+            client.close()
+
+    reached = len(metrics_without_clock(runs / "broken"))
+    for run, updates in [("broken", reached + 5), ("broken", reached + 30), ("unbroken", reached + 30)]:
+        client.start(run, farm=small_farm, set=TINY, max_env_steps=updates * STEPS_PER_UPDATE)
+        assert client.wait(run).update == updates
+    assert metrics_without_clock(runs / "broken") == metrics_without_clock(runs / "unbroken")
+    assert newest_weights(runs / "broken") == newest_weights(runs / "unbroken")
+    assert client.metrics("broken", ["losses/policy"]) == client.metrics("unbroken", ["losses/policy"])
+
+
+def test_a_damaged_checkpoint_falls_back_loudly_but_never_to_step_zero(client, runs, small_farm):
+    client.start("a", farm=small_farm, set=TINY, max_env_steps=8 * STEPS_PER_UPDATE)
+    client.wait("a")
+    folder = runs / "a"
+    expected = metrics_without_clock(folder), newest_weights(folder)
+    newest = folder / "checkpoints/ckpt_000000008.pt"
+    content = bytearray(newest.read_bytes())
+    content[len(content) // 2 : len(content) // 2 + 500] = b"\x55" * 500
+    newest.write_bytes(content)
+    with (folder / "metrics.csv").open("a") as table:
+        table.write("9,184")
+    client.start("a")
+    client.wait("a")
+    assert any("ckpt_000000008.pt is damaged" in event.message for event in client.events().events)
+    assert (metrics_without_clock(folder), newest_weights(folder)) == expected
+
+    for path in (folder / "checkpoints").glob("ckpt_*"):
+        path.write_bytes(b"")
+    client.start("a")
+    assert "no checkpoint" in client.wait("a", state="failed").reason
+    assert metrics_without_clock(folder) == expected[0]

@@ -1,0 +1,72 @@
+"""Running the real commands, and waiting for what they do."""
+
+import csv
+import json
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import psutil
+
+BIN = Path(sys.executable).parent
+STEPS_PER_UPDATE = 64 * 32
+# Small and quick, with gates that pass on steps alone.
+TINY = {
+    "env.num_envs": 64,
+    "ppo.rollout_steps": 32,
+    "ppo.minibatches": 2,
+    "network.hidden": [16],
+    "validation.transits": 4,
+    "validation.every_updates": 25,
+    "checkpoints.every_updates": 4,
+    "curriculum.stages.0.transits": 40,
+    "curriculum.stages.0.max_env_steps": 30 * STEPS_PER_UPDATE,
+    "device": "cpu",
+}
+TINY_OPTIONS = [word for key, value in TINY.items() for word in ("--set", f"{key}={value}")]
+
+
+def acres(*arguments, expect=0, program="acres", **options):
+    result = subprocess.run([BIN / program, *map(str, arguments)], capture_output=True, text=True, **options)
+    assert result.returncode == expect, result.stderr
+    assert "Traceback" not in result.stderr
+    return result
+
+
+def acres_json(*arguments, **options):
+    return json.loads(acres(*arguments, "--json", **options).stdout)
+
+
+def until(condition, timeout_s=120):
+    deadline = time.monotonic() + timeout_s
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "the condition never held"
+        time.sleep(0.02)
+    return result
+
+
+def metrics_without_clock(folder):
+    with (folder / "metrics.csv").open() as table:
+        return [
+            {name: cell for name, cell in row.items() if not name.startswith(("time/", "charts/steps_per_s"))}
+            for row in csv.DictReader(table)
+        ]
+
+
+def weights(checkpoint):
+    import torch
+
+    network = torch.load(checkpoint, weights_only=True)["learner"]["network"]
+    return {name: tensor.tolist() for name, tensor in network.items()}
+
+
+def newest_weights(folder):
+    return weights(max((folder / "checkpoints").glob("ckpt_*.pt")))
+
+
+def has_ended(pid):
+    try:
+        return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
