@@ -1,6 +1,11 @@
 """Figures as people read them, the same in the console, the commands and the log."""
 
+import unicodedata
+
 from acres_rl.protocol.status import Condition, Progress, Status, Validation
+
+# Controls, lone surrogates, and line and paragraph separators.
+UNPRINTABLE = ("Cc", "Cs", "Zl", "Zp")
 
 
 def count(number: float) -> str:
@@ -58,7 +63,7 @@ def outlook(status: Status) -> str:
 
 def printable(text: str) -> str:
     """Keeps text from outside from acting as a terminal escape."""
-    return "".join(letter if letter.isprintable() else " " for letter in text)
+    return "".join(" " if unicodedata.category(letter) in UNPRINTABLE else letter for letter in text)
 
 
 def resources(status: Status) -> str:

@@ -41,7 +41,7 @@ def read_differences(name_or_file: str) -> dict[str, Any]:
         table = json.loads(text) if path.suffix.lower() == ".json" else tomllib.loads(text)
     except (OSError, ValueError, RecursionError) as error:
         raise bad_input(f"Cannot read {path}: {error}. A configuration is TOML or JSON, in UTF-8.") from None
-    if not isinstance(table, dict):
+    if not isinstance(table, dict) or not text.strip():
         raise bad_input(f"{path} must hold a table of settings, such as `acres config demo` prints.")
     if isinstance(farm := table.get("farm"), dict) and isinstance(farm.get("file"), str) and farm["file"]:
         farm["file"] = str((path.parent / Path(farm["file"]).expanduser()).resolve())

@@ -94,6 +94,12 @@ def test_toml_from_windows_and_json_agree(tmp_path):
     assert (config.sensors.rtk_float.share, config.sensors.rtk_float.position_bias_m) == (0.5, 0.5)
 
 
+def test_an_empty_file_is_not_taken_for_the_defaults(tmp_path):
+    (tmp_path / "a.toml").touch()
+    with pytest.raises(AcresError, match="table of settings"):
+        from_file(tmp_path / "a.toml")
+
+
 def test_a_misspelt_key_in_a_file_is_named(tmp_path):
     (tmp_path / "a.toml").write_text("[env]\nnum_env = 3")
     with pytest.raises(AcresError, match=r"'env.num_env'. Did you mean env.num_envs"):

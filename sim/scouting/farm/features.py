@@ -80,9 +80,12 @@ def _read_layer(path: Path, layer: str, label: str, area: tuple[float, ...]) -> 
             "Export it again with the right one, and with longitude before latitude."
         )
     return [
-        Feature(label, geometry, _attributes(meta["fields"], [column[row] for column in columns]))
+        Feature(
+            label,
+            geometry or shapely.Polygon(),
+            _attributes(meta["fields"], [column[row] for column in columns]),
+        )
         for row, geometry in enumerate(geometries)
-        if geometry is not None and not geometry.is_empty
     ]
 
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 from scipy.sparse import coo_array
@@ -24,6 +25,7 @@ from acres_rl.sim.scouting.farm.ground import (
 from acres_rl.sim.scouting.farm.network import NO_NODE, Network, stretch_end
 from acres_rl.sim.scouting.farm.tracks import Track
 from acres_rl.sim.scouting.farm.turns import Turn, pose_along, shortest_turn, turn_length_m
+from acres_rl.sim.workers import Workers
 
 POINTS_PER_NODE = 6
 JOIN_M = 20.0
@@ -41,17 +43,10 @@ MAP_MARGIN_M = 3.0
 def join_tracks(tracks: Sequence[Track], ground: Ground) -> Network:
     network = _nodes_along(tracks)
     along = np.flatnonzero(network.node_next != NO_NODE)
-    edges = [(along, network.node_next[along], _stretch_costs(network, ground, along))]
     places = network.node_pose[:, :2]
-    tree = KDTree(places)
-    for first in range(0, len(places), NODES_PER_BATCH):
-        batch = KDTree(places[first : first + NODES_PER_BATCH])
-        pairs = batch.sparse_distance_matrix(tree, JOIN_M, output_type="ndarray")
-        start, end = pairs["i"] + first, pairs["j"]
-        other_way = network.node_way[start] != network.node_way[end]
-        start, end = np.divmod(np.sort((start * len(places) + end)[other_way]), len(places))
-        cost = _best_turn_costs(network, ground, start, end)
-        edges.append((start[cost < np.inf], end[cost < np.inf], cost[cost < np.inf]))
+    turns_from = partial(_turns_from, network, ground, KDTree(places))
+    edges = Workers().map(turns_from, range(0, len(places), NODES_PER_BATCH))
+    edges.append((along, network.node_next[along], _stretch_costs(network, ground, along)))
     start, end, cost = map(np.concatenate, zip(*edges))
     matrix = coo_array((cost, (start, end)), shape=(len(places), len(places))).tocsr()
     return network._replace(
@@ -59,6 +54,19 @@ def join_tracks(tracks: Sequence[Track], ground: Ground) -> Network:
         edge_target=matrix.indices.astype(np.int32),
         edge_cost=matrix.data,
     )
+
+
+def _turns_from(
+    network: Network, ground: Ground, tree: KDTree, first: int
+) -> tuple[Integers, Integers, Floats]:
+    """Gives the start, end and cost of each turn from one batch of nodes."""
+    batch = KDTree(tree.data[first : first + NODES_PER_BATCH])
+    pairs = batch.sparse_distance_matrix(tree, JOIN_M, output_type="ndarray")
+    start, end = pairs["i"] + first, pairs["j"]
+    other_way = network.node_way[start] != network.node_way[end]
+    start, end = np.divmod(np.sort((start * tree.n + end)[other_way]), tree.n)
+    cost = _best_turn_costs(network, ground, start, end)
+    return start[cost < np.inf], end[cost < np.inf], cost[cost < np.inf]
 
 
 def _nodes_along(tracks: Sequence[Track]) -> Network:

@@ -59,7 +59,7 @@ def read_survey(settings: FarmSettings) -> Survey:
     attribute = _name_attribute(features, settings)
     shapes, taken = _shapes(features, attribute)
     fields = [shape.geometry for shape in shapes if shape.role == "field"]
-    if not fields:
+    if shapely.is_empty(np.array(fields, object)).all():
         where = " within farm.area" if settings.area else ""
         raise bad_input(f"{settings.file} holds no field{where}. A field is a polygon; lines are lanes.")
     crs = _crs_about(fields)
@@ -95,12 +95,16 @@ def _name_attribute(features: list[Feature], settings: FarmSettings) -> str:
 def _shapes(features: list[Feature], attribute: str) -> tuple[list[Shape], Counter[tuple[str, Role]]]:
     shapes, taken = [], Counter[tuple[str, Role]]()
     for number, feature in enumerate(features, 1):
+        name = feature.attributes.get(attribute, f"#{number}")
+        if feature.geometry.is_empty:
+            # It will be skipped by name, so that a damaged feature does not vanish in silence.
+            shapes.append(Shape("field", shapely.Polygon(), name))
         for dimension in (1, 2):
             if parts := parts_of(feature.geometry, dimension):
                 role = role_of(feature, is_area=dimension == 2)
                 taken[feature.layer, role] += 1
                 geometry = shapely.multipolygons(parts) if dimension == 2 else shapely.multilinestrings(parts)
-                shapes.append(Shape(role, geometry, feature.attributes.get(attribute, f"#{number}")))
+                shapes.append(Shape(role, geometry, name))
     return shapes, taken
 
 
@@ -198,11 +202,16 @@ def _cut(
         usable = [part for part in parts_of(left, 2) if not _is_sliver(part)]
         parts += [(name, part) for part in usable]
         if not usable:
-            covered = f"covered by {' and '.join(smaller) or 'obstacles'}"
-            skipped.append(
-                Skipped(name, f"a sliver of {field.area:.3g} m²" if _is_sliver(field) else covered)
-            )
+            skipped.append(Skipped(name, _why_nothing_is_left(field, smaller)))
     return _uniquely_named(parts), skipped
+
+
+def _why_nothing_is_left(field: shapely.Geometry, overlapping: list[str]) -> str:
+    if field.is_empty:
+        return "it has no shape that can be read"
+    if _is_sliver(field):
+        return f"a sliver of {field.area:.3g} m²"
+    return f"covered by {' and '.join(overlapping) or 'obstacles'}"
 
 
 def _is_sliver(field: shapely.Geometry) -> bool:

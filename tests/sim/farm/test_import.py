@@ -57,6 +57,14 @@ def test_faults_are_repaired_or_named(tmp_path, import_farm):
     assert "150 m" in reasons["far"]
 
 
+def test_a_damaged_feature_is_skipped_by_name_and_names_stay_text(tmp_path, import_farm):
+    path = write_map(tmp_path / "f.geojson", field("damaged", 0, 0), field("\x1b[31mSüd", 87, 0))
+    path.write_text(path.read_text().replace("Polygon", "Polygone", 1))
+    farm = import_farm(path)
+    assert names(farm) == ["[31mSüd"]
+    assert [(one.name, "no shape" in one.reason) for one in farm.report.skipped] == [("damaged", True)]
+
+
 def test_a_ditch_splits_a_field_and_a_lane_bridges_it(tmp_path, import_farm):
     ditch = shapely.LineString([(80, -200), (80, 300)]), {"waterway": "ditch"}
     lane = shapely.LineString([(0, -8), (170, -8)]), {"highway": "track"}
