@@ -8,7 +8,7 @@ from acres_rl.cli.output import busy, json_option, say, show
 from acres_rl.daemon.planning import plan_start
 from acres_rl.daemon.run_folder import RunFolder
 from acres_rl.protocol import Client, places
-from acres_rl.protocol.client import start_request
+from acres_rl.protocol.client import with_absolute_paths
 from acres_rl.protocol.launch import daemon_listens
 from acres_rl.protocol.requests import Start
 from acres_rl.protocol.status import Status
@@ -42,9 +42,9 @@ def command(
     as_json: bool,
 ) -> None:
     """Start RUN under the daemon, or resume it from its saved configuration."""
-    request = start_request(run, config, farm, assignments, init_from, device, max_env_steps, max_minutes)
+    request = Start(run, config, farm, list(assignments), init_from, device, max_env_steps, max_minutes)
     with Client() as client:
-        status = start(client, request)
+        status = start(client, with_absolute_paths(request))
         if wait:
             from acres_rl.cli.follow import follow
 

@@ -1,8 +1,11 @@
 """Writing each update's scalars to metrics.csv and to TensorBoard."""
 
+import codecs
+import contextlib
 import os
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
 
 from tensorboard.compat.proto.event_pb2 import Event, SessionLog
 from tensorboard.compat.proto.summary_pb2 import Summary
@@ -14,15 +17,27 @@ from acres_rl.daemon.run_folder import RunFolder
 class MetricsLog:
     """Opens both as they were after `update`: later rows belong to work that is about to be repeated."""
 
-    def __init__(self, folder: RunFolder, names: Sequence[str], update: int, env_steps: int) -> None:
+    def __init__(
+        self,
+        folder: RunFolder,
+        names: Sequence[str],
+        update: int,
+        env_steps: int,
+        warn: Callable[[str], None],
+    ) -> None:
         self._names = names
-        self._table = folder.metrics.open("a+b", buffering=0)
-        self._table.truncate(_size_through(folder, update))
-        if not self._table.seek(0, os.SEEK_END):
-            self._write_row("update", "env_steps", *names)
+        header = ("update", "env_steps", *names)
+        size = _size_through(folder.metrics, ",".join(header).encode(), update)
+        if size is None:
+            kept = folder.metrics.rename(folder.metrics.with_stem(f"metrics-{time.time():.0f}"))
+            warn(f"{folder.metrics.name} has been edited, so it is kept as {kept.name} and a new one starts")
+        self._table = folder.metrics.open("ab")
+        self._table.truncate(size or 0)
+        if not size:
+            self._write_row(*header)
         folder.tensorboard.mkdir(exist_ok=True)
         path = folder.tensorboard / f"events.out.tfevents.{time.time():.6f}"
-        self._events = RecordWriter(path.open("wb", buffering=0))
+        self._events = RecordWriter(path.open("wb"))
         self._write_event(Event(file_version="brain.Event:2"))
         # TensorBoard drops what it has from this step on.
         self._write_event(Event(step=env_steps + 1, session_log=SessionLog(status=SessionLog.START)))
@@ -38,18 +53,23 @@ class MetricsLog:
 
     def _write_row(self, *cells: str) -> None:
         self._table.write(",".join(cells).encode() + b"\n")
+        self._table.flush()
 
     def _write_event(self, event: Event) -> None:
         event.wall_time = time.time()
         self._events.write(event.SerializeToString())
+        self._events.flush()
 
 
-def _size_through(folder: RunFolder, update: int) -> int:
+def _size_through(path: Path, header: bytes, update: int) -> int | None:
+    """Gives the bytes up to the end of an update's row, or None if the file is not as it was written."""
     size = 0
-    with folder.metrics.open("rb") as table:
+    with contextlib.suppress(FileNotFoundError), path.open("rb") as table:
         for line in table:
             number = line.partition(b",")[0]
-            if not line.endswith(b"\n") or (size and not (number.isdigit() and int(number) <= update)):
+            if not line.endswith(b"\n") or (number.isdigit() and int(number) > update):
                 break
+            if not (number.isdigit() if size else line.removeprefix(codecs.BOM_UTF8).strip() == header):
+                return None
             size += len(line)
     return size

@@ -26,7 +26,12 @@ class MetricsTable:
 
     async def query(self, request: GetMetrics) -> Metrics:
         async with self._reading:
-            await self._catch_up()
+            try:
+                await self._catch_up()
+            except ValueError:
+                raise bad_input(
+                    f"{self._path} has been edited, and is no longer a table of numbers."
+                ) from None
         updates, env_steps, *columns = self._columns[:, : self._rows]
         known = dict(zip(self._names[2:], columns))
         if known and (unknown := [name for name in request.names or () if name not in known]):

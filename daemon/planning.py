@@ -22,7 +22,7 @@ class Plan(msgspec.Struct):
 
 
 def plan_start(request: Start, folder: RunFolder) -> Plan:
-    changes = loading.parse_assignments(request.set) if isinstance(request.set, list) else dict(request.set)
+    changes = loading.parse_assignments(request.set)
     options = {
         "farm.file": request.farm,
         "device": request.device,

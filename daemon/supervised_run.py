@@ -92,13 +92,7 @@ class SupervisedRun:
         try:
             reader = await self._spawn(plan)
             sampling = asyncio.create_task(self._sample())
-            with contextlib.suppress(ConnectionError), contextlib.closing(self._writer):
-                async for line in reader:
-                    message = msgspec.json.decode(line, type=FromTrainer) if line.endswith(b"\n") else None
-                    if isinstance(message, Refused):
-                        refusal = AcresError(message.code, message.message)
-                    elif message:
-                        self._hear(message)
+            refusal = await self._listen(reader) or refusal
             code = await self._process.wait()
             sampling.cancel()
             if self._accepted.done():
@@ -107,6 +101,22 @@ class SupervisedRun:
             if not self._accepted.done():
                 self._accepted.set_exception(refusal)
             self._acknowledge(self._orders_given)
+
+    async def _listen(self, reader: asyncio.StreamReader) -> AcresError | None:
+        """Hears the trainer out. Closing the link ends a trainer that is still there."""
+        with (
+            contextlib.suppress(ConnectionError, asyncio.IncompleteReadError),
+            contextlib.closing(self._writer),
+        ):
+            try:
+                while True:
+                    message = msgspec.json.decode(await reader.readuntil(), type=FromTrainer)
+                    if isinstance(message, Refused):
+                        return AcresError(message.code, message.message)
+                    self._hear(message)
+            except msgspec.DecodeError:
+                log.exception("Cannot understand the trainer of %s", self.folder.name)
+        return None
 
     async def _spawn(self, plan: Plan) -> asyncio.StreamReader:
         ours, theirs = socket.socketpair()

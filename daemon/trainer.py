@@ -47,7 +47,7 @@ class Trainer:
         self._curriculum = self._learner.curriculum
         names = (*self._learner.scalar_names, *(f"eval/{name}" for name in score_names(task.spec)))
         names += ("charts/steps_per_s", "time/training_s")
-        self._metrics = MetricsLog(folder, names, self._ledger.update, self._curriculum.env_steps)
+        self._metrics = MetricsLog(folder, names, self._ledger.update, self._curriculum.env_steps, link.warn)
         self._paces = deque([(self._ledger.training_s, self._curriculum.env_steps)], RATE_UPDATES + 1)
         self._complete()
 
@@ -67,16 +67,14 @@ class Trainer:
         return Report("finished", reason, self._progress, self._obeyed)
 
     def _restore(self) -> Ledger:
-        checkpoint = checkpoints.newest_checkpoint(
-            self._folder, lambda text: self._link.announce("notice", text)
-        )
+        checkpoint = checkpoints.newest_checkpoint(self._folder, self._link.warn)
         if checkpoint is None:
             if self._folder.inherited.exists():
                 self._learner.inherit(checkpoints.load_checkpoint(self._folder.inherited).learner)
             return Ledger()
         self._link.log(f"resuming from update {checkpoint.ledger.update}")
         if not self._learner.restore(checkpoint.learner):
-            self._link.announce("notice", "the environments have changed, so new episodes start")
+            self._link.warn("the environments have changed, so new episodes start")
         return checkpoint.ledger
 
     def _update(self) -> None:
@@ -222,4 +220,4 @@ class Trainer:
 
     def _announce_notices(self) -> None:
         for notice in self._task.notices(self._curriculum.stage):
-            self._link.announce("notice", notice)
+            self._link.warn(notice)

@@ -30,6 +30,9 @@ class TrainerLink:
         self.log(message)
         self.send(Happening(kind, message))
 
+    def warn(self, message: str) -> None:
+        self.announce("notice", message)
+
     def log(self, line: str) -> None:
         print(time.strftime("%Y-%m-%d %H:%M:%S"), line, file=self.log_file, flush=True)
 

@@ -21,7 +21,7 @@ def choose_precision(device: torch.device, allow_bfloat16: bool) -> torch.dtype:
     if device.type == "cuda":
         native = torch.cuda.is_bf16_supported(including_emulation=False)
     else:
-        native = bool(torch.cpu._is_avx512_bf16_supported())
+        native = bool(torch.cpu.get_capabilities().get("avx512_bf16"))
     return torch.bfloat16 if allow_bfloat16 and native else torch.float32
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, Self
 
 import zmq
+from msgspec.structs import replace
 
 from acres_rl.protocol import codec, places, requests, wording
 from acres_rl.protocol.errors import AcresError
@@ -62,8 +63,10 @@ class Client:
         max_minutes: float | None = None,
     ) -> Status:
         """Starts or resumes a run, with the options of `acres train`."""
-        request = start_request(run, config, farm, set, init_from, device, max_env_steps, max_minutes)
-        return self.call(request, Status)
+        source, map_file, parent = (None if path is None else str(path) for path in (config, farm, init_from))
+        changes = dict(set) if isinstance(set, Mapping) else list(set)
+        request = requests.Start(run, source, map_file, changes, parent, device, max_env_steps, max_minutes)
+        return self.call(with_absolute_paths(request), Status)
 
     def status(self, run: str) -> Status:
         return self.call(requests.GetStatus(run), Status)
@@ -150,26 +153,16 @@ class Client:
         return self._socket
 
 
-def start_request(
-    run: str,
-    config: PathLike | None = None,
-    farm: PathLike | None = None,
-    set: Mapping[str, Any] | Sequence[str] = (),
-    init_from: PathLike | None = None,
-    device: str | None = None,
-    max_env_steps: float | None = None,
-    max_minutes: float | None = None,
-) -> requests.Start:
-    """Builds a `start` request in which the caller's relative paths have become absolute."""
+def with_absolute_paths(request: requests.Start) -> requests.Start:
+    """Resolves the caller's relative paths, which mean nothing to the daemon."""
     from acres_rl.protocol.settings.loading import parse_assignments, presets
 
-    changes = dict(set) if isinstance(set, Mapping) else parse_assignments(set)
+    changes = parse_assignments(request.set)
     if changes.get("farm.file"):
         changes["farm.file"] = _absolute(changes["farm.file"])
-    source = str(config) if config in presets() else _absolute(config)
-    return requests.Start(
-        run, source, _absolute(farm), changes, _absolute(init_from), device, max_env_steps, max_minutes
-    )
+    config = request.config if request.config in presets() else _absolute(request.config)
+    farm, init_from = _absolute(request.farm), _absolute(request.init_from)
+    return replace(request, config=config, farm=farm, set=changes, init_from=init_from)
 
 
 def has_reached(status: Status, state: State | None, stage: int | None, env_steps: int | None) -> bool:

@@ -35,7 +35,9 @@ class Reply(msgspec.Struct, omit_defaults=True):
 
 
 def encode_request(request_id: str, request: Request) -> bytes:
-    return msgspec.msgpack.encode({"v": PROTOCOL_VERSION, "id": request_id, **msgspec.to_builtins(request)})
+    # A sweep's values are often numpy's.
+    fields = msgspec.to_builtins(request, enc_hook=lambda value: value.tolist())
+    return msgspec.msgpack.encode({"v": PROTOCOL_VERSION, "id": request_id, **fields})
 
 
 def open_request(frame: bytes) -> tuple[str, dict[str, Any]]:

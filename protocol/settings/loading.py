@@ -69,7 +69,9 @@ def override(config: Config, changes: Mapping[str, Any]) -> Config:
     return _checked(table)
 
 
-def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
+def parse_assignments(assignments: Iterable[str] | Mapping[str, Any]) -> dict[str, Any]:
+    if isinstance(assignments, Mapping):
+        return dict(assignments)
     changes = {}
     for assignment in assignments:
         key, equals, value = assignment.partition("=")

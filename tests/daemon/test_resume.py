@@ -41,6 +41,23 @@ def test_kills_pauses_and_budgets_change_nothing(client, runs, small_farm):
     assert client.metrics("broken", ["losses/policy"]) == client.metrics("unbroken", ["losses/policy"])
 
 
+def test_metrics_that_a_spreadsheet_has_saved_again_are_not_lost(client, runs, small_farm):
+    table = runs / "a/metrics.csv"
+
+    def train_to(updates):
+        client.start("a", farm=small_farm, set=TINY, max_env_steps=updates * STEPS_PER_UPDATE)
+        client.wait("a")
+        return client.metrics("a", ["losses/value"]).series["losses/value"].update
+
+    train_to(2)
+    table.write_text(table.read_text(), encoding="utf-8-sig", newline="\r\n")
+    assert train_to(3) == [1, 2, 3]
+    with_semicolons = table.read_bytes().replace(b",", b";")
+    table.write_bytes(with_semicolons)
+    assert train_to(4) == [4]
+    assert [path.read_bytes() for path in table.parent.glob("metrics-*.csv")] == [with_semicolons]
+
+
 def test_a_damaged_checkpoint_falls_back_loudly_but_never_to_step_zero(client, runs, small_farm):
     client.start("a", farm=small_farm, set=TINY, max_env_steps=8 * STEPS_PER_UPDATE)
     client.wait("a")

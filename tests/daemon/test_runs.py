@@ -2,6 +2,7 @@ import os
 import signal
 
 import filelock
+import numpy as np
 import psutil
 import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
@@ -60,7 +61,7 @@ def test_a_finished_run_has_its_outputs(client, runs, small_farm):
 
 
 def test_a_time_budget_finishes_a_run(client, small_farm):
-    client.start("a", farm=small_farm, set=TINY, max_minutes=0.002)
+    client.start("a", farm=small_farm, set=TINY, max_minutes=np.float64(0.002))
     assert client.wait("a").reason == "reached its 0.002 min"
 
 
