@@ -42,7 +42,7 @@ def command(file: Path | None, png: Path | None, assignments: tuple[str, ...], a
             draw_farm(farm, [course.points for course in transits(farm, SAMPLE_TRANSITS, 0.1, (0,))], png)
     report = farm.report
     found = {
-        "fields": len(report.fields) + len(report.skipped),
+        "fields": report.found,
         "reachable": len(report.fields),
         "hectares": report.hectares,
         "skipped": report.skipped,
@@ -58,9 +58,9 @@ def command(file: Path | None, png: Path | None, assignments: tuple[str, ...], a
 
 
 def _lines(report: Report) -> Iterator[str]:
-    reachable, splits = len(report.fields), Counter(field.split for field in report.fields)
-    total, loops_m = reachable + len(report.skipped), sum(field.loop_m for field in report.fields)
-    yield f"{report.name}: {reachable} of {total} fields reachable, {report.hectares:.1f} ha"
+    splits = Counter(field.split for field in report.fields)
+    loops_m = sum(field.loop_m for field in report.fields)
+    yield report.summary
     yield f"  split       {splits['train']} train, {splits['validation']} validation, {splits['test']} test"
     lane_bound = sum(field.lane_bound for field in report.fields)
     yield f"  loops       {loops_m / 1000:.1f} km, {lane_bound} lane-bound"

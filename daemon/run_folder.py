@@ -16,7 +16,7 @@ from acres_rl.protocol.status import ACTIVE_STATES, Status
 FORMAT = 1
 RUN_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}")
 # A trainer whose daemon was just killed may need a moment to notice.
-LOCK_WAIT_S = 1.0
+LOCK_WAIT_S = 3.0
 
 Stored = TypeVar("Stored")
 

@@ -23,6 +23,7 @@ from acres_rl.protocol.errors import AcresError
 from acres_rl.protocol.status import ACTIVE_STATES, State, Status
 
 SAMPLE_S = 1.0
+DYING_S = 0.5
 # The workers are the only parallelism, and glibc would hand each large tensor back to the kernel.
 TRAINER_ENVIRONMENT = {
     "OMP_NUM_THREADS": "1",
@@ -78,6 +79,11 @@ class SupervisedRun:
             with contextlib.suppress(ProcessLookupError):
                 self._process.kill()
             await asyncio.shield(self._attending)
+
+    async def settle(self) -> None:
+        """Gives a trainer that has just been killed the time to be seen dead."""
+        if self._attending:
+            await asyncio.wait([self._attending], timeout=DYING_S)
 
     async def _has_trainer(self) -> bool:
         if self.active:

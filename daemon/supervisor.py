@@ -87,6 +87,8 @@ class Supervisor:
 
     async def _start(self, request: requests.Start) -> Status:
         folder = RunFolder(self._folder, request.run)
+        if folder.name in self._runs:
+            await self._runs[folder.name].settle()
         if self._closing:
             raise AcresError("wrong_state", "The daemon is shutting down. Try again in a moment.")
         if (run := self._runs.get(folder.name)) and run.active:

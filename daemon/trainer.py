@@ -54,6 +54,8 @@ class Trainer:
     def run(self) -> Report:
         """Trains until the budget is spent or a stop is ordered. Returns the last report."""
         self._save()
+        if not self._ledger.update:
+            self._link.announce("data", self._task.describe())
         self._announce_notices()
         self._report("running")
         try:

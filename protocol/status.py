@@ -81,7 +81,7 @@ class Status(Progress, kw_only=True):
     memory_bytes: int = 0
 
 
-EventKind = Literal["state", "stage", "validation", "setting", "notice"]
+EventKind = Literal["state", "stage", "validation", "setting", "data", "notice"]
 
 
 class Event(Struct):

@@ -108,6 +108,9 @@ class Driver(Protocol):
 class Task(Protocol):
     spec: TaskSpec
 
+    def describe(self) -> str:
+        """Says in a line what was made of the user's data."""
+
     def training(self, stage: StageSettings, count: int) -> Simulator:
         """Gives environments that draw their episodes at random."""
 

@@ -8,6 +8,7 @@ import maps
 
 # Before anything of ACRES loads: tests keep their compiled kernels and farms out of the user's cache.
 os.environ["XDG_CACHE_HOME"] = str(Path(__file__).parents[1] / ".pytest_cache" / "xdg")
+os.environ["OMP_NUM_THREADS"] = "1"
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
 

@@ -25,6 +25,11 @@ class ScoutingTask:
         self._config = config
         self._workers = workers
 
+    def describe(self) -> str:
+        report = self.farm.report
+        guesses = f", {len(report.links)} guessed links" if report.links else ""
+        return report.summary + guesses + ("; `acres farm` tells more" if guesses or report.skipped else "")
+
     def training(self, stage: StageSettings, count: int) -> ScoutingSimulator:
         if stage.missions == "transit":
             courses = self.transits("train", stage.transits, stage.home_share)

@@ -49,7 +49,9 @@ def test_a_finished_run_has_its_outputs(client, runs, small_farm):
     rows = metrics_without_clock(folder)
     assert [int(row["update"]) for row in rows] == list(range(1, 41))
     assert [row["update"] for row in rows if row["eval/success"]] == ["25", "30"]
-    assert "stage 1 scout_loops" in (folder / "train.log").read_text()
+    log = (folder / "train.log").read_text()
+    assert "small.geojson: 6 of 6 fields reachable" in log
+    assert "stage 1 scout_loops" in log
 
     losses = [float(row["losses/value"]) for row in rows]
     assert [

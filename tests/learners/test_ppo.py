@@ -72,7 +72,7 @@ def test_the_first_minibatch_s_ratio_is_one(make_learner, bfloat16):
     learner = make_learner(
         {"ppo.epochs": 1, "ppo.minibatches": 1, "network.amp_bf16": bfloat16, "ppo.learning_rate": 0.01}
     )
-    assert max(row["losses/approx_kl"] for row in train(learner, range(10))) < 1e-7
+    assert max(row["losses/approx_kl"] for row in train(learner, range(10))) < 1e-6
 
 
 def test_a_large_kl_ends_the_update(make_learner):

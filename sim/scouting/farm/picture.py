@@ -45,7 +45,7 @@ def draw_farm(farm: Farm, transits: Sequence[Floats], path: Path) -> None:
     x, y, _ = network.node_pose[farm.access.home_nodes[0]]
     badge = {"boxstyle": "circle", "facecolor": "black"}
     axes.text(x, y, "H", color="white", size=8, ha="center", va="center", bbox=badge, zorder=5)
-    axes.set_title(f"{report.name}: {len(report.fields)} fields, {report.hectares:.0f} ha", parse_math=False)
+    axes.set_title(report.summary, parse_math=False)
     lines = {f"loop ({split})": colour for split, colour in LOOP_COLOURS.items()}
     lines |= {"lane": LANE_COLOUR, "sample transit": TRANSIT_COLOUR, "guessed link": LINK_COLOUR}
     handles = [

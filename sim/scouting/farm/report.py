@@ -54,3 +54,11 @@ class Report(Struct):
     @property
     def hectares(self) -> float:
         return sum(field.hectares for field in self.fields)
+
+    @property
+    def found(self) -> int:
+        return len(self.fields) + len(self.skipped)
+
+    @property
+    def summary(self) -> str:
+        return f"{self.name}: {len(self.fields)} of {self.found} fields reachable, {self.hectares:.1f} ha"
