@@ -72,8 +72,9 @@ def newest_checkpoint(folder: RunFolder, warn: Callable[[str], None]) -> Checkpo
             return load_checkpoint(path)
         except AcresError as error:
             warn(f"{error} Trying the one before.")
-    if paths:
-        raise AcresError("failed", f"no checkpoint in {folder.checkpoints} can be read")
+    if paths or folder.has_metrics():
+        cure = "restore one, or start another run with --init-from"
+        raise AcresError("failed", f"no checkpoint in {folder.checkpoints} can be resumed from; {cure}")
     return None
 
 

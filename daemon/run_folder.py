@@ -1,5 +1,6 @@
 """The one class that knows a run's folder. The daemon writes status and events; the trainer, the rest."""
 
+import contextlib
 import os
 import re
 from pathlib import Path
@@ -114,6 +115,12 @@ class RunFolder:
 
     def write_status(self, status: Status) -> None:
         self._write(self._status, status)
+
+    def has_metrics(self) -> bool:
+        """Tells whether any update has been logged."""
+        with contextlib.suppress(FileNotFoundError), self.metrics.open("rb") as table:
+            return bool(table.readline() and table.readline())
+        return False
 
     def numbered_checkpoint(self, update: int) -> Path:
         return self.checkpoints / f"ckpt_{update:09}.pt"

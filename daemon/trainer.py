@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
-from acres_rl.daemon import checkpoints
+from acres_rl.daemon import budget, checkpoints
 from acres_rl.daemon.checkpoints import Checkpoint, Ledger
 from acres_rl.daemon.messages import Report
 from acres_rl.daemon.metrics_log import MetricsLog
@@ -59,7 +59,7 @@ class Trainer:
         self._announce_notices()
         self._report("running")
         try:
-            while not (reason := self._spent_budget()):
+            while not (reason := budget.reason_to_finish(self._config.budget, self._progress)):
                 self._update()
                 self._report("running")
             self._finish()
@@ -156,27 +156,9 @@ class Trainer:
             last_validation=ledger.last_validation,
             last_checkpoint=self._saved,
         )
-        if rate:
-            steps_to_gate = curriculum.steps_to_gate()
-            self._progress.gate_eta_s = None if steps_to_gate is None else steps_to_gate / rate
-            self._progress.finish_eta_s = min(self._seconds_left(rate), default=None)
-
-    def _seconds_left(self, rate: float) -> Generator[float]:
-        budget = self._config.budget
-        if budget.max_env_steps:
-            yield max(budget.max_env_steps - self._curriculum.env_steps, 0) / rate
-        if budget.max_minutes:
-            yield max(60 * budget.max_minutes - self._ledger.training_s, 0)
-
-    def _spent_budget(self) -> str:
-        budget = self._config.budget
-        if 0 < budget.max_env_steps <= self._curriculum.env_steps:
-            return f"reached its {wording.count(budget.max_env_steps)} steps"
-        return (
-            f"reached its {budget.max_minutes:g} min"
-            if 0 < 60 * budget.max_minutes <= self._ledger.training_s
-            else ""
-        )
+        steps_to_gate = curriculum.steps_to_gate()
+        self._progress.gate_eta_s = steps_to_gate / rate if steps_to_gate and rate else None
+        self._progress.finish_eta_s = budget.seconds_left(self._config.budget, self._progress)
 
     def _save(self) -> None:
         update = self._completed.ledger.update

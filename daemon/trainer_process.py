@@ -77,6 +77,7 @@ def _write_plan(plan: Plan, folder: RunFolder) -> None:
                 f"{folder.path} has checkpoints but no config.json. Restore it, or choose another name."
             )
         folder.inherited.unlink(missing_ok=True)
+        folder.data.unlink(missing_ok=True)
         if plan.origin.init_from:
             replace_file(folder.inherited, Path(plan.origin.init_from).read_bytes())
         folder.write_origin(plan.origin)

@@ -74,8 +74,9 @@ def test_a_damaged_checkpoint_falls_back_loudly_but_never_to_step_zero(client, r
     assert any("ckpt_000000008.pt is damaged" in event.message for event in client.events().events)
     assert (metrics_without_clock(folder), newest_weights(folder)) == expected
 
-    for path in (folder / "checkpoints").glob("ckpt_*"):
-        path.write_bytes(b"")
-    client.start("a")
-    assert "no checkpoint" in client.wait("a", state="failed").reason
-    assert metrics_without_clock(folder) == expected[0]
+    for ruin in (lambda path: path.write_bytes(b""), lambda path: path.unlink()):
+        for path in (folder / "checkpoints").glob("ckpt_*"):
+            ruin(path)
+        client.start("a")
+        assert "no checkpoint" in client.wait("a", state="failed").reason
+        assert metrics_without_clock(folder) == expected[0]
