@@ -9,6 +9,8 @@ from acres_rl.console.link import Link
 from acres_rl.console.overview import Overview
 from acres_rl.console.runs import Runs
 
+LEAVING_S = 2
+
 
 class Console(App[None]):
     CSS_PATH = "console.tcss"
@@ -28,7 +30,12 @@ class Console(App[None]):
         if not self.is_headless:
             # Unhandled, these would leave the terminal in the alternate screen.
             for number in (signal.SIGTERM, signal.SIGHUP):
-                asyncio.get_running_loop().add_signal_handler(number, self.exit)
+                asyncio.get_running_loop().add_signal_handler(number, self._leave)
+
+    def _leave(self) -> None:
+        # Once the terminal has gone, Textual can wait for ever to write to it. The alarm ends the process.
+        signal.alarm(LEAVING_S)
+        self.exit()
 
 
 def run_console(endpoint: str, run: str | None) -> None:

@@ -6,7 +6,7 @@ import subprocess
 import psutil
 import pytest
 
-from rig import BIN, TINY, until
+from rig import BIN, TINY, has_ended, until
 
 
 @pytest.fixture
@@ -50,3 +50,14 @@ def test_real_keys_pause_and_detach_and_sigterm_restores_the_terminal(client, sm
     console.send_signal(signal.SIGTERM)
     shows("second")
     assert tmux("display", "-p", "#{alternate_on}").strip() == "0"
+
+
+def test_the_console_ends_with_its_terminal(client, small_farm, tmux):
+    client.start("a", farm=small_farm, set=TINY)
+    tmux("new-session", "-d", "-s", "other")
+    tmux("new-session", "-d", "-s", "console", f"{BIN}/acres-console", "attach", "a")
+    until(lambda: "0 to " in tmux("capture-pane", "-p", "-t", "console:"))
+    console = int(tmux("display", "-p", "-t", "console:", "#{pane_pid}"))
+    tmux("kill-session", "-t", "console")
+    until(lambda: has_ended(console))
+    assert client.status("a").state == "running"
