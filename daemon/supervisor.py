@@ -125,7 +125,7 @@ class Supervisor:
 
     async def _stop(self, run: SupervisedRun, now: bool) -> Status:
         if now:
-            await run.kill("stopped at once, without a checkpoint")
+            await run.kill("killed on request, without a checkpoint")
         try:
             await asyncio.wait_for(run.order("stop"), STOP_DEADLINE_S)
         except TimeoutError:
