@@ -1,32 +1,26 @@
 """Kills a full-size run's trainer or daemon at random moments, and compares it with an unbroken run."""
 
-import csv
 import os
 import random
 import signal
 import sys
 import time
+from pathlib import Path
 
-import torch
-
-from acres_rl.daemon.run_folder import RunFolder
 from acres_rl.protocol import places
 from acres_rl.protocol.launch import daemon_listens
 
 from bench import options, scratch_daemon
 
+sys.path.append(str(Path(__file__).parents[1] / "tests"))
+from rig import metrics_without_clock, newest_weights
+
 SETTINGS = {"checkpoints.every_updates": 3, "validation.every_updates": 20}
 
 
 def outcome(run: str):
-    folder = RunFolder(places.runs_folder(), run)
-    with folder.metrics.open() as table:
-        rows = [
-            {name: cell for name, cell in row.items() if not name.startswith(("time/", "charts/steps_per_s"))}
-            for row in csv.DictReader(table)
-        ]
-    weights = torch.load(folder.numbered_checkpoints()[0], weights_only=True)["learner"]["network"]
-    return rows, {name: tensor.tolist() for name, tensor in weights.items()}
+    folder = places.runs_folder() / run
+    return metrics_without_clock(folder), newest_weights(folder)
 
 
 def main() -> None:

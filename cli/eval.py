@@ -6,6 +6,7 @@ from typing import get_args
 import click
 
 from acres_rl.cli.output import busy, json_option, say, show
+from acres_rl.protocol.files import replace_file, replace_json
 from acres_rl.sim.scouting.farm.report import Split
 
 SPLITS = (*get_args(Split), "all")
@@ -66,15 +67,7 @@ def command(
     report = {"title": title, "notices": suite.notices, "drivers": result.scores}
     lines = [f"# {title}", "", *comparison.as_markdown(result)]
     if out:
-        _write(out, report, result.episodes, [*lines, "", *suite.notices])
+        replace_file(out / "report.md", "\n".join([*lines, "", *suite.notices]).rstrip().encode() + b"\n")
+        replace_json(out / "report.json", report)
+        replace_json(out / "results.json", result.episodes)
     show(as_json, report, lines)
-
-
-def _write(out: Path, report: object, episodes: object, lines: list[str]) -> None:
-    import msgspec
-
-    from acres_rl.protocol.files import replace_file
-
-    replace_file(out / "report.md", "\n".join(lines).rstrip().encode() + b"\n")
-    for name, value in (("report.json", report), ("results.json", episodes)):
-        replace_file(out / name, msgspec.json.format(msgspec.json.encode(value)) + b"\n")

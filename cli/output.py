@@ -29,9 +29,9 @@ class ReportsErrors(click.Command):
         except AcresError as error:
             say(f"Error: {error}")
             ctx.exit(EXIT_STATUS.get(error.code, 1))
+        except BrokenPipeError:
+            raise
         except OSError as error:
-            if isinstance(error, BrokenPipeError):
-                raise
             say(f"Error: {error}")
             ctx.exit(1)
 

@@ -10,7 +10,7 @@ import filelock
 import msgspec
 
 from acres_rl.protocol.errors import AcresError, bad_input
-from acres_rl.protocol.files import PARTIAL_SUFFIX, replace_file
+from acres_rl.protocol.files import PARTIAL_SUFFIX, replace_json
 from acres_rl.protocol.settings.training import Config
 from acres_rl.protocol.status import ACTIVE_STATES, Status
 
@@ -89,7 +89,7 @@ class RunFolder:
 
     def write_config(self, config: Config) -> None:
         """The run exists from the moment that this is first written."""
-        self._write(self._config, config)
+        replace_json(self._config, config)
 
     def read_origin(self) -> Origin:
         origin = self._read(self._origin, Origin)
@@ -100,7 +100,7 @@ class RunFolder:
         return origin
 
     def write_origin(self, origin: Origin) -> None:
-        self._write(self._origin, origin)
+        replace_json(self._origin, origin)
 
     def resting_status(self) -> Status:
         """Gives the stored status as it stands when no daemon is running the run."""
@@ -114,7 +114,7 @@ class RunFolder:
         return without_trainer(status)
 
     def write_status(self, status: Status) -> None:
-        self._write(self._status, status)
+        replace_json(self._status, status)
 
     def has_metrics(self) -> bool:
         """Tells whether any update has been logged."""
@@ -151,9 +151,6 @@ class RunFolder:
             return msgspec.json.decode(path.read_text(encoding="utf-8-sig"), type=kind)
         except (OSError, UnicodeError, msgspec.DecodeError) as error:
             raise bad_input(f"Cannot read {path}: {error}. Mend it, or restore it from a copy.") from None
-
-    def _write(self, path: Path, value: msgspec.Struct) -> None:
-        replace_file(path, msgspec.json.format(msgspec.json.encode(value)) + b"\n")
 
 
 def without_trainer(status: Status) -> Status:

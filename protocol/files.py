@@ -3,6 +3,8 @@
 import os
 from pathlib import Path
 
+import msgspec
+
 PARTIAL_SUFFIX = ".partial"
 
 
@@ -21,3 +23,7 @@ def replace_file(path: Path, content: bytes) -> None:
         os.fsync(folder)
     finally:
         os.close(folder)
+
+
+def replace_json(path: Path, value: object) -> None:
+    replace_file(path, msgspec.json.format(msgspec.json.encode(value)) + b"\n")

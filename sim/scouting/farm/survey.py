@@ -48,7 +48,7 @@ class Survey:
 
 
 def read_survey(settings: FarmSettings) -> Survey:
-    """Reads and checks a farm. It is quick, and raises every error that a wrong file can cause."""
+    """Reads and checks a farm. It is quick, so a wrong file can be refused before anything is written."""
     if not settings.file:
         from acres_rl.sim.scouting.farm.builtin import generate_shapes
 
