@@ -9,6 +9,7 @@ from acres_rl.cli.statuses import LocalClient
 from acres_rl.protocol import places
 from acres_rl.protocol.errors import bad_input
 from acres_rl.protocol.launch import ensure_daemon
+from acres_rl.protocol.requests import MAX_OPERATOR_CHARACTERS
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"]})
@@ -19,8 +20,11 @@ def main() -> None:
 @main.command(cls=ReportsErrors)
 @click.argument("run", required=False)
 @click.option("--endpoint", metavar="ADDRESS", help="Another daemon than this runs folder's.")
-def attach(run: str | None, endpoint: str | None) -> None:
+@click.option("--operator", metavar="NAME", help="Whose labels yours are. [your login name]")
+def attach(run: str | None, endpoint: str | None, operator: str | None) -> None:
     """Show RUN, or the list of runs. Detaching leaves training as it is."""
+    if operator is not None and not (0 < len(operator) <= MAX_OPERATOR_CHARACTERS and operator.isprintable()):
+        raise bad_input(f"--operator takes a name of 1 to {MAX_OPERATOR_CHARACTERS} printable characters.")
     if run is not None and not endpoint:
         with LocalClient() as client:
             client.status(run)
@@ -30,4 +34,4 @@ def attach(run: str | None, endpoint: str | None) -> None:
         ensure_daemon(places.runs_folder())
     from acres_rl.console.app import run_console
 
-    run_console(endpoint or places.endpoint(places.runs_folder()), run)
+    run_console(endpoint or places.endpoint(places.runs_folder()), run, operator)

@@ -6,9 +6,9 @@ import click
 
 from acres_rl.cli import statuses
 from acres_rl.cli.output import busy, json_option, show
-from acres_rl.protocol import AcresError, Client, places
+from acres_rl.protocol import AcresError, Client, places, wording
 from acres_rl.protocol.launch import daemon_listens, wait_until_daemon_ends
-from acres_rl.protocol.status import Status
+from acres_rl.protocol.status import Changed, Status
 
 ORDERS: dict[str, Callable[[Client, str], Status]] = {
     "pause": Client.pause,
@@ -20,14 +20,19 @@ ORDERS: dict[str, Callable[[Client, str], Status]] = {
 
 @click.command("ctl")
 @click.argument("run", required=False)
-@click.argument("verb", required=False, type=click.Choice(["status", *ORDERS]))
+@click.argument("verb", required=False, type=click.Choice(["status", *ORDERS, "set", "stage"]))
+@click.argument("values", nargs=-1, metavar="[KEY=VALUE... | STAGE]")
 @click.option("--list", "list_runs", is_flag=True, help="List all runs.")
 @click.option("--shutdown", is_flag=True, help="Checkpoint and stop all runs, and end the daemon.")
 @json_option
-def command(run: str | None, verb: str | None, list_runs: bool, shutdown: bool, as_json: bool) -> None:
+def command(
+    run: str | None, verb: str | None, values: tuple[str, ...], list_runs: bool, shutdown: bool, as_json: bool
+) -> None:
     """Control a run, or show its status. Returns once the verb has taken effect."""
     if (run is not None) + list_runs + shutdown != 1:
         raise click.UsageError("Give a run and a verb, or --list, or --shutdown.")
+    if bool(values) != (verb in ("set", "stage")):
+        raise click.UsageError("`set` takes KEY=VALUE, `stage` takes a number, and the other verbs nothing.")
     with statuses.LocalClient() as client:
         if shutdown:
             _shut_down(client, as_json)
@@ -37,6 +42,9 @@ def command(run: str | None, verb: str | None, list_runs: bool, shutdown: bool, 
         elif verb in (None, "status"):
             status = client.status(run)
             show(as_json, status, statuses.details(status))
+        elif values:
+            changed = _change(client, run, verb, values)
+            show(as_json, changed, wording.applied(changed))
         else:
             status = _order(client, run, verb)
             saved = status.last_checkpoint if verb == "checkpoint" else None
@@ -49,8 +57,22 @@ def _order(client: Client, run: str, verb: str) -> Status:
         with busy(f"Waiting for {run} to {verb}"):
             return ORDERS[verb](client, run)
     if verb != "stop":
-        raise AcresError("wrong_state", f"{run} is not running. `acres train {run}` goes on with it.")
+        raise _not_running(run, "")
     return status
+
+
+def _change(client: Client, run: str, verb: str, values: tuple[str, ...]) -> Changed:
+    if verb == "stage" and not (len(values) == 1 and values[0].isdecimal() and len(values[0]) < 10):
+        raise click.UsageError("`stage` takes the number of one stage, counted from 0.")
+    client.status(run)
+    if not daemon_listens(places.runs_folder()):
+        raise _not_running(run, " --set KEY=VALUE" if verb == "set" else "")
+    with busy(f"Waiting for the next update of {run}"):
+        return client.set(run, values) if verb == "set" else client.stage(run, int(values[0]))
+
+
+def _not_running(run: str, options: str) -> AcresError:
+    return AcresError("wrong_state", f"{run} is not running. `acres train {run}{options}` goes on with it.")
 
 
 def _shut_down(client: Client, as_json: bool) -> None:

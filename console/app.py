@@ -1,15 +1,23 @@
 """The console application."""
 
 import asyncio
+import getpass
 import signal
 
 from textual.app import App
 
+from acres_rl.console.drive import Drive
+from acres_rl.console.failures import Failures
+from acres_rl.console.labels import Labels
 from acres_rl.console.link import Link
+from acres_rl.console.metrics import Metrics
 from acres_rl.console.overview import Overview
+from acres_rl.console.run_screen import RunScreen
 from acres_rl.console.runs import Runs
+from acres_rl.console.settings import Settings
 
 LEAVING_S = 2
+PAGES = {"failures": Failures, "metrics": Metrics, "labels": Labels, "settings": Settings}
 
 
 class Console(App[None]):
@@ -17,9 +25,9 @@ class Console(App[None]):
     ENABLE_COMMAND_PALETTE = False
     TITLE = "ACRES"
 
-    def __init__(self, endpoint: str, run: str | None = None) -> None:
+    def __init__(self, endpoint: str, run: str | None = None, operator: str | None = None) -> None:
         super().__init__()
-        self._link, self._first_run = Link(endpoint), run
+        self._link, self._first_run = Link(endpoint, operator or getpass.getuser()), run
 
     def get_default_screen(self) -> Runs:
         return Runs(self._link)
@@ -32,11 +40,21 @@ class Console(App[None]):
             for number in (signal.SIGTERM, signal.SIGHUP):
                 asyncio.get_running_loop().add_signal_handler(number, self._leave)
 
+    def on_run_screen_wanted(self, wanted: RunScreen.Wanted) -> None:
+        """The other pages of a run replace one another, above its overview."""
+        if not isinstance(self.screen, page := PAGES[wanted.page]):
+            show = self.push_screen if isinstance(self.screen, Overview) else self.switch_screen
+            show(page(self._link, wanted.run))
+
+    def on_app_blur(self) -> None:
+        if isinstance(self.screen, Drive):
+            self.screen.look_away("the terminal lost focus")
+
     def _leave(self) -> None:
         # Once the terminal has gone, Textual can wait for ever to write to it. The alarm ends the process.
         signal.alarm(LEAVING_S)
         self.exit()
 
 
-def run_console(endpoint: str, run: str | None) -> None:
-    Console(endpoint, run).run()
+def run_console(endpoint: str, run: str | None, operator: str | None = None) -> None:
+    Console(endpoint, run, operator).run()

@@ -1,7 +1,7 @@
 """Questions and help, over the main screens."""
 
 from collections.abc import Sequence
-from typing import ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple, TypeVar
 
 from rich.table import Table
 from rich.text import Text
@@ -9,9 +9,12 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import VerticalScroll
 from textual.screen import ModalScreen
-from textual.widgets import Button, Input, Label, Select, Static
+from textual.widget import Widget
+from textual.widgets import Button, Input, Label, OptionList, Select, SelectionList, Static
 
 from acres_rl.protocol.wording import printable
+
+Dialog = TypeVar("Dialog", bound=Widget)
 
 
 class Confirm(ModalScreen[bool]):
@@ -42,9 +45,57 @@ class Help(ModalScreen[None]):
         table = Table.grid(padding=(0, 2))
         for meaning, names in keys.items():
             table.add_row(Text(" ".join(names), "bold"), Text(meaning))
-        panel = Static(table, classes="dialog")
-        panel.border_title, panel.border_subtitle = "keys", "q closes"
-        yield panel
+        with _framed(VerticalScroll(id="keys"), "keys", "q closes"):
+            yield Static(table)
+
+
+class Choose(ModalScreen[int | None]):
+    BINDINGS: ClassVar[list[BindingType]] = [("q,Q,escape,ctrl+c", "dismiss")]
+
+    def __init__(self, title: str, options: Sequence[str], current: int) -> None:
+        super().__init__()
+        self._options = _framed(OptionList(*map(Text, options)), title, "enter chooses, q cancels")
+        self._options.highlighted = current
+
+    def compose(self) -> ComposeResult:
+        yield self._options
+
+    def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
+        self.dismiss(event.option_index)
+
+
+class ChooseSeveral(ModalScreen[list[str] | None]):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        ("q,Q,escape,ctrl+c", "dismiss"),
+        Binding("enter", "done", priority=True),
+    ]
+
+    def __init__(self, title: str, options: Sequence[str], chosen: Sequence[str]) -> None:
+        super().__init__()
+        choices = SelectionList[str](*((Text(option), option, option in chosen) for option in options))
+        self._choices = _framed(choices, title, "space ticks, enter ends, q cancels")
+
+    def compose(self) -> ComposeResult:
+        yield self._choices
+
+    def action_done(self) -> None:
+        self.dismiss(self._choices.selected)
+
+
+class AskValue(ModalScreen[str | None]):
+    BINDINGS: ClassVar[list[BindingType]] = [("escape,ctrl+c", "dismiss")]
+
+    def __init__(self, key: str, meaning: str, value: str) -> None:
+        super().__init__()
+        self._key, self._meaning, self._value = map(printable, (key, meaning, value))
+
+    def compose(self) -> ComposeResult:
+        with _framed(VerticalScroll(can_focus=False), self._key, "enter sets, esc cancels"):
+            yield Static(Text(self._meaning))
+            yield Input(self._value, compact=True)
+
+    def on_input_submitted(self, event: Input.Submitted) -> None:
+        self.dismiss(event.value.strip())
 
 
 class NewRun(NamedTuple):
@@ -61,8 +112,7 @@ class AskNewRun(ModalScreen[NewRun | None]):
         self._presets, self._preset = presets, preset
 
     def compose(self) -> ComposeResult:
-        with VerticalScroll(classes="dialog", can_focus=False) as form:
-            form.border_title, form.border_subtitle = "new run", "tab moves, enter starts, esc cancels"
+        with _framed(VerticalScroll(can_focus=False), "new run", "tab moves, enter starts, esc cancels"):
             yield Label("Name")
             yield Input(id="name", compact=True)
             yield Label("Preset")
@@ -81,3 +131,8 @@ class AskNewRun(ModalScreen[NewRun | None]):
             self.dismiss(NewRun(name, str(self.query_one(Select).value), farm))
         else:
             self.query_one("#name").focus()
+
+
+def _framed(dialog: Dialog, title: str, keys: str) -> Dialog:
+    dialog.border_title, dialog.border_subtitle = Text(title), keys
+    return dialog.add_class("dialog")

@@ -14,8 +14,8 @@ Result = TypeVar("Result")
 
 
 class Link:
-    def __init__(self, endpoint: str) -> None:
-        self.endpoint = endpoint
+    def __init__(self, endpoint: str, operator: str) -> None:
+        self.endpoint, self.operator = endpoint, operator
         self._poller = Client(endpoint, POLL_TIMEOUT_S)
         self._polling = threading.Lock()
 

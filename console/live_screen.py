@@ -2,33 +2,30 @@
 
 import asyncio
 import contextlib
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from typing import ClassVar
 
 from rich.text import Text
 from textual.binding import Binding, BindingType
-from textual.screen import Screen
 from textual.widgets import Static
 
-from acres_rl.console.dialogs import Confirm, Help
+from acres_rl.console.dialogs import Confirm
+from acres_rl.console.keyed_screen import KeyedScreen
 from acres_rl.console.link import Link
 from acres_rl.protocol import AcresError, Client, wording
-from acres_rl.protocol.status import Status
+from acres_rl.protocol.status import Changed, Status
 
 POLL_S = 0.5
 
 
-class LiveScreen(Screen[None]):
+class LiveScreen(KeyedScreen):
     """A subclass composes a `Static` with the id `trouble`, and implements `fetch` and `chosen_run`."""
 
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("p,P", "pause", "pause", tooltip="Save a checkpoint and pause"),
         Binding("r,R", "resume", "resume", tooltip="Resume a paused, stopped or failed run"),
-        Binding("c,C", "checkpoint", "checkpoint", show=False, tooltip="Save a checkpoint now"),
+        Binding("c,C", "checkpoint", "checkpoint", tooltip="Save a checkpoint now"),
         Binding("x,X", "stop", "stop", tooltip="Save and stop the run, after asking"),
-        Binding("q,Q", "app.quit", "detach", tooltip="Leave the console; training goes on"),
-        Binding("ctrl+c,ctrl+q", "app.quit", show=False, tooltip="Leave the console; training goes on"),
-        Binding("question_mark", "help", "help", tooltip="List the keys"),
     ]
 
     def __init__(self, link: Link) -> None:
@@ -46,17 +43,30 @@ class LiveScreen(Screen[None]):
     def on_mount(self) -> None:
         self.run_worker(self._keep_fetching())
 
-    def order(self, doing: str, ask: Callable[[Client], Status]) -> None:
-        async def work() -> None:
-            try:
-                await self.link.order(ask)
-            except AcresError as error:
-                self.notify(wording.printable(str(error)), severity="error", timeout=10, markup=False)
-            self._stale.set()
+    def on_screen_resume(self) -> None:
+        self.fetch_now()
 
-        self.notify(wording.printable(doing), timeout=1.5, markup=False)
+    def fetch_now(self) -> None:
+        self._stale.set()
+
+    def order(self, doing: str, ask: Callable[[Client], object]) -> None:
+        async def work() -> None:
+            if isinstance(result := await self.link.order(ask), Changed):
+                self.say("; ".join(wording.applied(result)))
+
+        self.say(doing, 1.5)
+        self.attempt(work())
+
+    def attempt(self, work: Awaitable[None]) -> None:
+        async def reported() -> None:
+            try:
+                await work
+            except AcresError as error:
+                self.say(error)
+            self.fetch_now()
+
         # The app's worker, so that leaving this screen does not hide a refusal.
-        self.app.run_worker(work())
+        self.app.run_worker(reported())
 
     def action_pause(self) -> None:
         self._control("Pausing", Client.pause)
@@ -74,11 +84,6 @@ class LiveScreen(Screen[None]):
                 question, lambda yes: self._control("Stopping", Client.stop, run) if yes else None
             )
 
-    def action_help(self) -> None:
-        self.app.push_screen(
-            Help([active.binding for active in self.active_bindings.values() if active.node is self])
-        )
-
     def _control(self, doing: str, verb: Callable[[Client, str], Status], run: str | None = None) -> None:
         if name := run or self.chosen_run():
             self.order(f"{doing} {name}", lambda client: verb(client, name))
@@ -88,8 +93,9 @@ class LiveScreen(Screen[None]):
         while True:
             self._stale.clear()
             try:
-                await self.fetch()
-                trouble.display = False
+                if self.is_current:
+                    await self.fetch()
+                    trouble.display = False
             except AcresError as error:
                 gone = error.code in ("no_daemon", "timeout")
                 message = (

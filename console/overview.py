@@ -1,20 +1,19 @@
 """The Overview screen: one run's curves, curriculum, endings and events."""
 
-from collections import deque
 from typing import ClassVar
 
 from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal
-from textual.widgets import Footer, Static
+from textual.widgets import Static
 
 from acres_rl.console import panels
 from acres_rl.console.chart import Chart, Curve
 from acres_rl.console.link import Link
-from acres_rl.console.live_screen import LiveScreen
-from acres_rl.protocol import Client
-from acres_rl.protocol.status import Event, Series, Status
+from acres_rl.console.run_screen import RunScreen
+from acres_rl.protocol import Client, wording
+from acres_rl.protocol.status import Metrics, Series, Status
 
 CURVE_POINTS = 240
 # Redrawing curves costs more than the rest, and that time is taken from training.
@@ -22,26 +21,21 @@ POLLS_PER_REDRAW = 2
 NO_SERIES = Series([], [], [])
 
 
-class Overview(LiveScreen):
+class Overview(RunScreen):
+    BAR = ("p", "r", "t", "f", "m", "l", "x", "s", "g", "o")
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("e,E", "swap_curves", "endings", tooltip="Show endings over time, or the return again"),
-        Binding("o,O,escape,backspace", "app.pop_screen", "runs", tooltip="Go to the list of runs"),
     ]
     HORIZONTAL_BREAKPOINTS = [(0, "narrow"), (110, "wide")]  # noqa: RUF012
     VERTICAL_BREAKPOINTS = [(0, "short"), (36, "tall")]  # noqa: RUF012
 
     def __init__(self, link: Link, run: str) -> None:
-        super().__init__(link)
-        self._run = run
-        self._status: Status | None = None
-        self._events = deque[Event](maxlen=200)
+        super().__init__(link, run)
         self._series: dict[str, Series] = {}
-        self._drawn_update: int | None = None
+        self._drawn: tuple[int, int] | None = None
         self._polls = 0
 
-    def compose(self) -> ComposeResult:
-        yield Static(Text(f" {self._run}", "bold"), id="headline")
-        yield Static(id="trouble")
+    def body(self) -> ComposeResult:
         with Horizontal(id="upper"):
             yield Chart("success", shares=True, id="success")
             yield Chart("return", id="return")
@@ -53,24 +47,14 @@ class Overview(LiveScreen):
         with Horizontal(id="lower"):
             yield _panel("endings")
             yield _panel("events")
-        yield Footer(show_command_palette=False)
 
-    def chosen_run(self) -> str:
-        return self._run
-
-    async def fetch(self) -> None:
-        cursor = self._events[-1].id if self._events else 0
-        status, news = await self.link.poll(
-            lambda client: (client.status(self._run), client.events(cursor, run=self._run))
-        )
-        self._status = status
-        self._events += news.events
+    async def fetch_more(self, status: Status) -> None:
         self._show_panels()
         self._polls += 1
         due = self._polls % POLLS_PER_REDRAW == 0 or status.state != "running" or not self._series
-        if due and status.update != self._drawn_update:
-            self._series = await self.link.poll(lambda client: self._curves(client, status))
-            self._drawn_update = status.update
+        if due and (news := (status.update, len(self.marks(status)))) != self._drawn:
+            metrics = await self.link.poll(lambda client: self._curves(client, status))
+            self._series, self._drawn = metrics.series, None if metrics.preview else news
             self._show_curves(status)
 
     def on_resize(self) -> None:
@@ -79,32 +63,30 @@ class Overview(LiveScreen):
     def action_swap_curves(self) -> None:
         self.toggle_class("swapped")
 
-    def _curves(self, client: Client, status: Status) -> dict[str, Series]:
+    def _curves(self, client: Client, status: Status) -> Metrics:
         wanted = {"window/success", "window/return", "charts/steps_per_s"}
         wanted |= {f"window_endings/{name}" for name in status.endings}
-        names = wanted.intersection(client.metrics(self._run, []).names)
-        return client.metrics(self._run, sorted(names), max_points=CURVE_POINTS).series
+        names = wanted.intersection(client.metrics(self.run, [], preview=True).names)
+        return client.metrics(self.run, sorted(names), max_points=CURVE_POINTS, preview=True)
 
     def _show_panels(self) -> None:
-        if (status := self._status) is None:
+        if (status := self.status) is None:
             return
-        headline, curriculum, endings, events = (
-            self.query_one(f"#{name}", Static) for name in ("headline", "curriculum", "endings", "events")
+        curriculum, endings, events = (
+            self.query_one(f"#{name}", Static) for name in ("curriculum", "endings", "events")
         )
-        headline.update(panels.headline(status, self.size.width), layout=False)
         curriculum.update(panels.curriculum(status, *curriculum.size), layout=False)
         endings.border_title = f"endings, last {status.window.episodes}"
         endings.update(panels.endings(status, endings.size.width), layout=False)
         width, height = (max(length, 1) for length in events.size)
-        recent = list(self._events)[-height:]
+        recent = list(self.events)[-height:]
         lines = [line for event in recent for line in panels.event_line(event).wrap(self.app.console, width)]
         events.update(Text("\n").join(lines[-height:]), layout=False)
 
     def _show_curves(self, status: Status) -> None:
-        marks = [span.began_at for span in status.stages if span.began_at]
-        marks += [event.env_steps for event in self._events if event.kind == "setting"]
+        marks = self.marks(status)
         failures = [
-            Curve(series, colour, panels.ending_label(name))
+            Curve(series, colour, wording.ending(name))
             for name, colour in panels.ending_colours(status).items()
             if name != "success"
             and any((series := self._series.get(f"window_endings/{name}", NO_SERIES)).values)

@@ -18,7 +18,7 @@ STATE_LOOKS: dict[State, tuple[str, str]] = {
     "failed": ("✗", "red"),
 }
 ENDING_COLOURS = ("green3", "red1", "medium_purple1", "gold1", "cyan1", "deep_sky_blue1", "orange3", "grey70")
-EVENT_STYLES = {"stage": "bold", "notice": "yellow"}
+EVENT_STYLES = {"stage": "bold", "notice": "yellow", "setting": "orange3", "label": "gold1"}
 EIGHTHS = " ▏▎▍▌▋▊▉"
 SPARKS = "▁▂▃▄▅▆▇█"
 
@@ -71,10 +71,6 @@ def ending_colours(status: Status) -> dict[str, str]:
     return {name: ENDING_COLOURS[index % len(ENDING_COLOURS)] for index, name in enumerate(status.endings)}
 
 
-def ending_label(name: str) -> str:
-    return wording.printable(name.replace("_", " "))
-
-
 def endings(status: Status, width: int) -> Text:
     if not status.window.episodes:
         return Text("none yet in this stage", "dim")
@@ -85,7 +81,7 @@ def endings(status: Status, width: int) -> Text:
     for name, share in sorted(status.endings.items(), key=lambda item: -item[1]):
         full, part = divmod(max(round(8 * bar_width * share), share > 0), 8)
         bar = ("█" * full + EIGHTHS[part].strip()).ljust(bar_width)
-        label = f"{ending_label(name):<{label_width}} "
+        label = f"{wording.ending(name):<{label_width}} "
         lines.append(
             Text.assemble(label, (bar, colours[name]), f" {share:6.1%}", style="" if share else "dim")
         )

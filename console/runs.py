@@ -6,11 +6,13 @@ import numpy as np
 from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
-from textual.widgets import DataTable, Footer, Static
+from textual.widgets import Static
 
 from acres_rl.console import panels
 from acres_rl.console.dialogs import AskNewRun, NewRun
+from acres_rl.console.keyed_screen import KeyBar
 from acres_rl.console.link import Link
+from acres_rl.console.listing import Listing
 from acres_rl.console.live_screen import LiveScreen
 from acres_rl.console.overview import Overview
 from acres_rl.protocol import Client, wording
@@ -22,6 +24,7 @@ COLUMNS = (*wording.RUN_COLUMNS, "trend")
 
 
 class Runs(LiveScreen):
+    BAR = ("enter", "n", "p", "r", "x")
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("enter", "open", "open", priority=True, tooltip="Open the run that ↑ and ↓ choose"),
         Binding("n,N", "new", "new run", tooltip="Start a run from a preset"),
@@ -30,23 +33,20 @@ class Runs(LiveScreen):
     def __init__(self, link: Link) -> None:
         super().__init__(link)
         self._hello: Hello | None = None
-        self._names: list[str] = []
         self._trends: dict[str, tuple[int, list[float]]] = {}
-        self._table = DataTable[Text](cursor_type="row", cursor_foreground_priority="renderable")
+        self._table = Listing[str](COLUMNS)
 
     def compose(self) -> ComposeResult:
         yield Static(Text(" ACRES", "bold"), id="headline")
         yield Static(id="trouble")
         yield self._table
         yield Static(id="hint")
-        yield Footer(show_command_palette=False)
+        yield KeyBar()
 
     def chosen_run(self) -> str | None:
-        return self._names[self._table.cursor_row] if self._names else None
+        return self._table.chosen
 
     async def fetch(self) -> None:
-        if any(isinstance(screen, Overview) for screen in self.app.screen_stack):
-            return
         self._hello, statuses = await self.link.poll(lambda client: (client.hello(), client.runs()))
         folder = wording.printable(self._hello.runs_folder)
         self.query_one("#headline", Static).update(Text.assemble((" ACRES  ", "bold"), f"runs in {folder}"))
@@ -79,21 +79,15 @@ class Runs(LiveScreen):
             self.app.push_screen(AskNewRun(self._hello.presets, DEFAULT_PRESET), start)
 
     def _show(self, statuses: list[Status]) -> None:
-        table, chosen = self._table, self.chosen_run()
-        names = [status.run for status in statuses]
-        if names != self._names or not table.columns:
-            table.clear(columns=True).add_columns(*((name, name) for name in COLUMNS))
-            for name in names:
-                table.add_row(*[Text()] * len(COLUMNS), key=name)
-            table.move_cursor(row=names.index(chosen) if chosen in names else 0)
-            self._names = names
+        rows: dict[str, list[str | Text]] = {}
         for status in statuses:
-            cells = [Text(wording.printable(cell)) for cell in wording.run_row(status)]
+            cells = rows[status.run] = [
+                *wording.run_row(status),
+                panels.sparkline(self._trends.get(status.run, (0, []))[1]),
+            ]
             cells[COLUMNS.index("state")] = panels.state_badge(status)
-            cells.append(panels.sparkline(self._trends.get(status.run, (0, []))[1]))
-            for column, cell in zip(COLUMNS, cells):
-                if table.get_cell(status.run, column) != cell:
-                    table.update_cell(status.run, column, cell, update_width=True)
+        self._table.show(rows)
+        chosen = self._table.chosen
         reasons = [
             f"{status.run}: {status.reason}" for status in statuses if status.run == chosen and status.reason
         ]
@@ -103,8 +97,7 @@ class Runs(LiveScreen):
 
 def _trend(client: Client, status: Status) -> tuple[int, list[float]]:
     """Gives the update, and the success rate at even steps up to it."""
-    series = client.metrics(status.run, ["window/success"], max_points=20 * SPARK_CELLS).series[
-        "window/success"
-    ]
+    metrics = client.metrics(status.run, ["window/success"], max_points=20 * SPARK_CELLS, preview=True)
+    series = metrics.series["window/success"]
     steps = np.linspace(0, status.env_steps, SPARK_CELLS + 1)[1:]
     return status.update, np.interp(steps, series.env_steps, series.values).tolist() if series.values else []

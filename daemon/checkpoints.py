@@ -19,12 +19,16 @@ from acres_rl.protocol.status import Validation
 
 
 class Ledger(msgspec.Struct, frozen=True):
-    """The trainer loop's own state. `best` holds each stage's best validation."""
+    """The trainer loop's own state. `best` holds each stage's best validation.
+
+    `journal_entries` is how many of the journal's entries have been applied.
+    """
 
     update: int = 0
     training_s: float = 0.0
     last_validation: Validation | None = None
     best: dict[int, Validation] = {}
+    journal_entries: int = 0
 
 
 class Checkpoint(NamedTuple):

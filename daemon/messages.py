@@ -1,18 +1,37 @@
-"""What the daemon and a trainer tell each other, as lines of JSON on a socket pair."""
+"""What the daemon and its child processes tell each other, as lines of JSON on a socket pair."""
 
-from typing import Literal
+from typing import Any, Generic, TypeVar
 
 import msgspec
 
+from acres_rl.protocol import requests
+from acres_rl.protocol.codec import Fault
 from acres_rl.protocol.errors import ErrorCode
-from acres_rl.protocol.status import EventKind, Progress, State
+from acres_rl.protocol.status import EventKind, Progress, SettingChange, State
 
-Verb = Literal["pause", "resume", "stop", "checkpoint"]
+Wish = TypeVar("Wish")
 
 
-class Order(msgspec.Struct):
+class Order(msgspec.Struct, Generic[Wish]):
     number: int
-    verb: Verb
+    wish: Wish
+
+
+class Answer(msgspec.Struct, tag=True):
+    """An order has taken effect, or has been refused."""
+
+    number: int
+    result: Any = None
+    error: Fault | None = None
+
+
+class ReadLabels(requests.Operation, tag="read_labels"):
+    """The label store has changed."""
+
+
+class Applied(msgspec.Struct):
+    changes: list[SettingChange]
+    update: int
 
 
 class Accepted(msgspec.Struct, tag=True):
@@ -25,12 +44,9 @@ class Refused(msgspec.Struct, tag=True):
 
 
 class Report(msgspec.Struct, tag=True):
-    """`obeyed` is the number of the last order that has taken effect."""
-
     state: State
     reason: str = ""
     progress: Progress | None = None
-    obeyed: int = 0
 
 
 class Happening(msgspec.Struct, tag=True):
@@ -38,7 +54,14 @@ class Happening(msgspec.Struct, tag=True):
     message: str
 
 
+class Open(requests.Operation, tag="open"):
+    lease: str
+    request: requests.TakeOver
+
+
+ToTrainer = requests.Control | ReadLabels
 FromTrainer = Accepted | Refused | Report | Happening
+ToDrive = Open | requests.Steering | requests.Release | requests.Assess
 
 
 def as_line(message: msgspec.Struct) -> bytes:

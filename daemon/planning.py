@@ -1,24 +1,26 @@
-"""Checking a `start` request against the run folder. Nothing here writes."""
+"""Checking a `start` or a `set` against the run. Nothing here writes."""
 
+from collections.abc import Container
 from pathlib import Path
 
 import msgspec
 
 from acres_rl.daemon.run_folder import Origin, RunFolder
 from acres_rl.protocol.errors import bad_input
-from acres_rl.protocol.requests import Start
+from acres_rl.protocol.requests import SetLive, Start
 from acres_rl.protocol.settings import loading
-from acres_rl.protocol.settings.catalogue import settings_of
+from acres_rl.protocol.settings.catalogue import differences, settings_of
 from acres_rl.protocol.settings.training import Config
+from acres_rl.protocol.status import SettingChange
 
 
 class Plan(msgspec.Struct):
-    """What a trainer is to do. `changes` describes the settings that a resume alters."""
+    """What a trainer is to do. `changes` are the settings that a resume alters."""
 
     config: Config
     origin: Origin
     is_new: bool
-    changes: list[str] = []
+    changes: list[SettingChange] = []
 
 
 def plan_start(request: Start, folder: RunFolder) -> Plan:
@@ -43,9 +45,9 @@ def plan_start(request: Start, folder: RunFolder) -> Plan:
         return _plan_resume(request, folder, changes)
     if request.init_from and not Path(request.init_from).is_file():
         raise bad_input(f"There is no checkpoint {request.init_from}. Look in a run's checkpoints folder.")
-    differences = loading.read_differences(source)
-    config = loading.override(loading.configure(differences), changes)
-    return Plan(config, Origin(differences, request.init_from), is_new=True)
+    preset = loading.read_differences(source)
+    config = loading.override(loading.configure(preset), changes)
+    return Plan(config, Origin(preset, request.init_from), is_new=True)
 
 
 def _plan_resume(request: Start, folder: RunFolder, changes: dict[str, object]) -> Plan:
@@ -58,13 +60,34 @@ def _plan_resume(request: Start, folder: RunFolder, changes: dict[str, object]) 
     if request.init_from not in (None, origin.init_from):
         raise bad_input(f"{folder.name} exists, and --init-from is for a new run. Choose another name.")
     config = loading.override(saved, changes)
-    described = []
-    for before, after in zip(settings_of(saved), settings_of(config)):
-        if before.value != after.value and before.fixed:
+    changed = differences(saved, config)
+    _refuse_fixed(saved, folder.name, {change.key for change in changed})
+    return Plan(config, origin, is_new=False, changes=changed)
+
+
+def check_live(config: Config, request: SetLive) -> tuple[Config, list[SettingChange]]:
+    """Gives the configuration after a `set`, and each key's old and new value."""
+    assignments = loading.parse_assignments(request.set)
+    if not assignments:
+        raise bad_input("Name a setting and its value, as in ppo.learning_rate=1e-4.")
+    _refuse_fixed(config, request.run, assignments)
+    for setting in settings_of(config):
+        if setting.key in assignments and setting.changes != "live":
             raise bad_input(
-                f"{before.key} is {before.value!r} in {folder.name} and cannot change. "
+                f"{setting.key} cannot change live. Stop the run, "
+                f"and go on with `acres train {request.run} --set {setting.key}=VALUE`."
+            )
+    wanted = loading.override(config, assignments)
+    pairs = zip(settings_of(config), settings_of(wanted))
+    return wanted, [
+        SettingChange(old.key, old.value, new.value) for old, new in pairs if old.key in assignments
+    ]
+
+
+def _refuse_fixed(config: Config, run: str, keys: Container[str]) -> None:
+    for setting in settings_of(config):
+        if setting.key in keys and setting.changes == "never":
+            raise bad_input(
+                f"{setting.key} is {setting.value!r} in {run} and cannot change. "
                 "Start a run with another name; --init-from carries a policy over."
             )
-        if before.value != after.value:
-            described.append(f"{before.key} from {before.value} to {after.value}")
-    return Plan(config, origin, is_new=False, changes=described)

@@ -1,4 +1,7 @@
-"""The one class that knows a run's folder. The daemon writes status and events; the trainer, the rest."""
+"""The one class that knows a run's folder.
+
+The daemon writes status, events and labels; the drive process, the baseline; the trainer, the rest.
+"""
 
 import contextlib
 import os
@@ -46,6 +49,10 @@ class RunFolder:
         self.tensorboard = self.path / "tb"
         self.log = self.path / "train.log"
         self.events = self.path / "events.jsonl"
+        self.journal = self.path / "journal.jsonl"
+        self.labels = self.path / "labels" / "labels.sqlite"
+        self.baseline = self.path / "labels" / "baseline.pt"
+        self.failures = self.path / "failures" / "inbox.sqlite"
         self._config = self.path / "config.json"
         self._origin = self.path / "run.json"
         self._status = self.path / "status.json"
@@ -64,6 +71,13 @@ class RunFolder:
         names = sorted(filter(RUN_NAME.fullmatch, os.listdir(runs))) if runs.is_dir() else []  # noqa: PTH208
         return [folder for name in names if (folder := cls(runs, name)).exists()]
 
+    @classmethod
+    def holding(cls, checkpoint: Path) -> "RunFolder | None":
+        """Finds the run in whose folder a checkpoint lies."""
+        path = checkpoint.parent.parent
+        folder = cls(path.parent, path.name) if RUN_NAME.fullmatch(path.name) else None
+        return folder if folder and folder.exists() else None
+
     def exists(self) -> bool:
         return os.access(self._config, os.R_OK)
 
@@ -79,7 +93,7 @@ class RunFolder:
             ) from None
         self.checkpoints.mkdir(exist_ok=True)
         for partial in self.path.rglob(f".*{PARTIAL_SUFFIX}"):
-            if not partial.name.startswith(f".{self._status.name}"):
+            if not partial.name.startswith((f".{self._status.name}", f".{self.baseline.name}")):
                 partial.unlink()
         return lock
 

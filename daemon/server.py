@@ -82,7 +82,8 @@ class Server:
 
     async def _receive(self) -> None:
         while True:
-            self._spawn(self._handle(await self._router.recv_multipart()))
+            frames = await self._router.recv_multipart(copy=False)
+            self._spawn(self._handle([frame.bytes for frame in frames], _sender_of(frames[-1])))
             # A receive that is ready does not yield, so a flood would otherwise starve the handlers.
             await asyncio.sleep(0)
 
@@ -91,7 +92,7 @@ class Server:
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
 
-    async def _handle(self, frames: list[bytes]) -> None:
+    async def _handle(self, frames: list[bytes], peer: int | None) -> None:
         # A REQ socket puts an empty frame before its request, and expects it back.
         envelope = frames[: 2 if len(frames) > 2 and not frames[1] else 1]
         request_id, request = None, None
@@ -101,28 +102,35 @@ class Server:
         except AcresError as error:
             reply = codec.encode_reply(request_id, self._boot, error)
         else:
-            is_change = isinstance(request, requests.Change)
-            reply = await (self._once(request_id, request) if is_change else self._reply(request_id, request))
+            answer = self._once if isinstance(request, requests.Change) else self._reply
+            reply = await answer(request_id, request, peer)
         if isinstance(request, requests.Shutdown):
             # From the reply on, a client must not take this daemon for one that it can still use.
             self._socket_path.unlink(missing_ok=True)
             self._ending.set()
         await self._router.send_multipart([*envelope, reply])
 
-    def _once(self, request_id: str, request: requests.Request) -> "asyncio.Task[bytes]":
+    def _once(self, request_id: str, request: requests.Request, peer: int | None) -> "asyncio.Task[bytes]":
         """A changing request that comes again gets the first one's reply."""
         if request_id not in self._changes:
-            self._changes[request_id] = asyncio.create_task(self._reply(request_id, request))
+            self._changes[request_id] = asyncio.create_task(self._reply(request_id, request, peer))
             if len(self._changes) > REMEMBERED_CHANGES:
                 del self._changes[next(iter(self._changes))]
         return self._changes[request_id]
 
-    async def _reply(self, request_id: str, request: requests.Request) -> bytes:
+    async def _reply(self, request_id: str, request: requests.Request, peer: int | None) -> bytes:
         try:
-            return codec.encode_reply(request_id, self._boot, await self._supervisor.answer(request))
+            return codec.encode_reply(request_id, self._boot, await self._supervisor.answer(request, peer))
         except AcresError as error:
             return codec.encode_reply(request_id, self._boot, error)
         except Exception as error:
             log.exception("Failed to answer %s", type(request).__name__)
             fault = AcresError("failed", f"The daemon failed with {error!r}. Its log has the traceback.")
             return codec.encode_reply(request_id, self._boot, fault)
+
+
+def _sender_of(frame: zmq.Frame) -> int | None:
+    """On Linux, ZeroMQ gives an ipc peer's address as `localhost:uid:gid:pid`."""
+    with contextlib.suppress(zmq.ZMQError, ValueError):
+        return int(str(frame.get("Peer-Address")).rpartition(":")[2])
+    return None

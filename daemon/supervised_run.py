@@ -3,34 +3,32 @@
 import asyncio
 import contextlib
 import logging
-import os
-import signal
-import socket
-import sys
 from concurrent.futures import ThreadPoolExecutor
 
-import msgspec
 import psutil
 from msgspec.structs import asdict, replace
 
+from acres_rl.daemon.child import Child
 from acres_rl.daemon.events import EventLog
-from acres_rl.daemon.messages import Accepted, FromTrainer, Happening, Order, Refused, Report, Verb, as_line
+from acres_rl.daemon.messages import (
+    Accepted,
+    Answer,
+    FromTrainer,
+    Happening,
+    Order,
+    Refused,
+    Report,
+    ToTrainer,
+)
 from acres_rl.daemon.metrics_table import MetricsTable
 from acres_rl.daemon.planning import Plan
 from acres_rl.daemon.run_folder import RunFolder, without_trainer
-from acres_rl.protocol import wording
+from acres_rl.protocol import requests, wording
 from acres_rl.protocol.errors import AcresError
-from acres_rl.protocol.status import ACTIVE_STATES, State, Status
+from acres_rl.protocol.status import ACTIVE_STATES, EventKind, State, Status
 
 SAMPLE_S = 1.0
 DYING_S = 0.5
-# The workers are the only parallelism, and glibc would hand each large tensor back to the kernel.
-TRAINER_ENVIRONMENT = {
-    "OMP_NUM_THREADS": "1",
-    "OPENBLAS_NUM_THREADS": "1",
-    "MALLOC_MMAP_THRESHOLD_": str(2**25),
-    "MALLOC_TRIM_THRESHOLD_": str(2**27),
-}
 # An fsync must not delay an answer. One thread keeps the writes in order.
 STATUS_WRITER = ThreadPoolExecutor(1, "status-writer")
 
@@ -45,8 +43,7 @@ class SupervisedRun:
         self._events = events
         self._attending: asyncio.Task[None] | None = None
         self._accepted: asyncio.Future[None]
-        self._waiting: dict[int, asyncio.Future[None]] = {}
-        self._orders_given = 0
+        self._child: Child
         self._ending: tuple[State, str] | None = None
         events.open(folder)
 
@@ -60,24 +57,30 @@ class SupervisedRun:
         self._attending = asyncio.create_task(self._attend(plan))
         await self._accepted
 
-    async def order(self, verb: Verb) -> None:
-        """Returns once the order has taken effect, or the trainer has ended."""
+    async def order(self, wish: ToTrainer) -> Answer | None:
+        """Returns once the order has taken effect, or with None once the trainer has ended."""
         if not await self._has_trainer():
-            return
-        if verb == "stop" and self.status.state == "starting":
+            return None
+        if isinstance(wish, requests.Stop) and self.status.state == "starting":
             # It has learnt nothing yet that a checkpoint lacks.
             await self.kill("")
-            return
-        self._orders_given += 1
-        obeyed = self._waiting[self._orders_given] = asyncio.Future()
-        self._writer.write(as_line(Order(self._orders_given, verb)))
-        await obeyed
+            return None
+        return await self._child.ask(wish)
+
+    async def order_if_training(self, wish: ToTrainer) -> None:
+        """Does not wait for a trainer that is still starting, which obeys when it can."""
+        if self.status.state in ("running", "paused"):
+            await self.order(wish)
+        elif await self._has_trainer():
+            self._child.send(Order(0, wish))
+
+    def announce(self, kind: EventKind, message: str) -> None:
+        self._events.add(self.folder, self.status, kind, message)
 
     async def kill(self, reason: str) -> None:
         if await self._has_trainer() and self._attending:
             self._ending = self._ending or ("stopped", reason)
-            with contextlib.suppress(ProcessLookupError):
-                self._process.kill()
+            self._child.kill()
             await asyncio.shield(self._attending)
 
     async def settle(self) -> None:
@@ -95,64 +98,38 @@ class SupervisedRun:
         refusal = AcresError(
             "failed", f"The trainer of {self.folder.name} did not start. The daemon's log says why."
         )
+        child = None
         try:
-            reader = await self._spawn(plan)
+            child = self._child = await Child.spawn("acres_rl.daemon.trainer_process", self.folder)
+            child.send(plan)
             sampling = asyncio.create_task(self._sample())
-            refusal = await self._listen(reader) or refusal
-            code = await self._process.wait()
+            async for message in child.messages(FromTrainer):
+                if isinstance(message, Refused):
+                    refusal = AcresError(message.code, message.message)
+                else:
+                    self._hear(message)
+            death = f"the trainer {await child.cause_of_death()}; resuming goes on from the last checkpoint"
             sampling.cancel()
             if self._accepted.done():
-                await self._end(*(self._ending or ("failed", _cause_of_death(code))))
+                await self._end(*(self._ending or ("failed", death)))
         finally:
             if not self._accepted.done():
                 self._accepted.set_exception(refusal)
-            self._acknowledge(self._orders_given)
-
-    async def _listen(self, reader: asyncio.StreamReader) -> AcresError | None:
-        """Hears the trainer out. Closing the link ends a trainer that is still there."""
-        with (
-            contextlib.suppress(ConnectionError, asyncio.IncompleteReadError),
-            contextlib.closing(self._writer),
-        ):
-            try:
-                while True:
-                    message = msgspec.json.decode(await reader.readuntil(), type=FromTrainer)
-                    if isinstance(message, Refused):
-                        return AcresError(message.code, message.message)
-                    self._hear(message)
-            except msgspec.DecodeError:
-                log.exception("Cannot understand the trainer of %s", self.folder.name)
-        return None
-
-    async def _spawn(self, plan: Plan) -> asyncio.StreamReader:
-        ours, theirs = socket.socketpair()
-        with theirs:
-            self._process = await asyncio.create_subprocess_exec(
-                *(sys.executable, "-P", "-m", "acres_rl.daemon.trainer_process"),
-                *(self.folder.path.parent, self.folder.name, str(theirs.fileno())),
-                env=os.environ | TRAINER_ENVIRONMENT,
-                stdin=asyncio.subprocess.DEVNULL,
-                pass_fds=[theirs.fileno()],
-                # Ctrl-C at a daemon in the foreground must not reach trainers before they have saved.
-                start_new_session=True,
-            )
-        reader, self._writer = await asyncio.open_unix_connection(sock=ours, limit=2**22)
-        self._writer.write(as_line(plan))
-        return reader
+            if child:
+                child.dismiss()
 
     def _hear(self, message: Accepted | Report | Happening) -> None:
         if isinstance(message, Accepted):
-            self._become(replace(self.status, state="starting", reason="", pid=self._process.pid))
+            self._become(replace(self.status, state="starting", reason="", pid=self._child.pid))
             self._accepted.set_result(None)
         elif isinstance(message, Happening):
-            self._events.add(self.folder, self.status, message.kind, message.message)
+            self.announce(message.kind, message.message)
         elif message.state in ACTIVE_STATES:
             if self.status.state == "starting":
                 # The trainer may have cut metrics.csv back.
                 self.metrics = MetricsTable(self.folder.metrics)
             status = replace(self._updated(message), state=message.state, reason=message.reason)
             self._become(replace(status, steps_per_s=0.0) if message.state == "paused" else status)
-            self._acknowledge(message.obeyed)
         else:
             self.status, self._ending = self._updated(message), (message.state, message.reason)
 
@@ -162,7 +139,7 @@ class SupervisedRun:
     def _become(self, status: Status) -> None:
         changed, self.status = status.state != self.status.state, status
         if changed:
-            self._events.add(self.folder, status, "state", wording.state(status))
+            self.announce("state", wording.state(status))
             STATUS_WRITER.submit(self._store, status)
 
     async def _end(self, state: State, reason: str) -> None:
@@ -170,14 +147,9 @@ class SupervisedRun:
         await asyncio.wrap_future(STATUS_WRITER.submit(self._store, status))
         self._become(status)
 
-    def _acknowledge(self, last_order: int) -> None:
-        for number in [number for number in self._waiting if number <= last_order]:
-            if not (obeyed := self._waiting.pop(number)).done():
-                obeyed.set_result(None)
-
     async def _sample(self) -> None:
         with contextlib.suppress(psutil.Error):
-            process = psutil.Process(self._process.pid)
+            process = psutil.Process(self._child.pid)
             while True:
                 cpu_percent, memory_bytes = process.cpu_percent(), process.memory_info().rss
                 if self._accepted.done():
@@ -191,8 +163,3 @@ class SupervisedRun:
             self.folder.write_status(status)
         except OSError as error:
             log.warning("Cannot store the status of %s: %s", self.folder.name, error)
-
-
-def _cause_of_death(code: int) -> str:
-    cause = f"was killed by {signal.Signals(-code).name}" if code < 0 else f"exited with status {code}"
-    return f"the trainer {cause}; resuming goes on from the last checkpoint"

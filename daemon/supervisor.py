@@ -7,16 +7,19 @@ from pathlib import Path
 from typing import assert_never
 
 import msgspec
+from msgspec.structs import asdict
 
 from acres_rl.daemon.events import EventLog
-from acres_rl.daemon.messages import Verb
-from acres_rl.daemon.planning import plan_start
+from acres_rl.daemon.messages import Answer, Applied
+from acres_rl.daemon.planning import check_live, plan_start
 from acres_rl.daemon.run_folder import RunFolder
+from acres_rl.daemon.supervised_drive import SupervisedDrive
 from acres_rl.daemon.supervised_run import SupervisedRun
 from acres_rl.protocol import requests, wording
 from acres_rl.protocol.errors import AcresError
+from acres_rl.protocol.settings.catalogue import settings_of
 from acres_rl.protocol.settings.loading import presets
-from acres_rl.protocol.status import Hello, RunList, Status
+from acres_rl.protocol.status import Changed, Hello, RunList, SettingValue, SettingValues, Status
 
 STOP_DEADLINE_S = 60.0
 
@@ -25,12 +28,16 @@ class Supervisor:
     def __init__(self, runs: Path) -> None:
         self._folder = runs
         self._runs: dict[str, SupervisedRun] = {}
+        self._drives: dict[str, SupervisedDrive] = {}
         self._events = EventLog()
         self._closing = False
         self._hello = Hello(version("acres-rl"), requests.PROTOCOL_VERSION, os.getpid(), str(runs), presets())
         self._statuses()
 
-    async def answer(self, request: requests.Request) -> msgspec.Struct:
+    async def answer(self, request: requests.Request, peer: int | None) -> object:
+        """`peer` is the id of the process that asks, where that is known."""
+        if isinstance(request, requests.Steering):
+            return await self._leased(request.lease).steer(request, peer)
         match request:
             case requests.Greet():
                 return self._hello
@@ -45,10 +52,27 @@ class Supervisor:
                 return await self._events.since(request.since, request.wait_s, run)
             case requests.Start():
                 return await self._start(request)
-            case requests.Pause():
-                return await self._order(request.run, "pause")
-            case requests.Checkpoint():
-                return await self._order(request.run, "checkpoint")
+            case requests.Pause() | requests.Checkpoint():
+                await self._order(request)
+                return self._run(request.run).status
+            case requests.SetLive() | requests.EnterStage():
+                return await self._change(request)
+            case requests.GetSettings():
+                settings = settings_of(self._run(request.run).folder.read_config())
+                return SettingValues(
+                    [SettingValue(one.key, one.value, one.meaning, one.changes == "live") for one in settings]
+                )
+            case requests.GetFailures():
+                return await self._drive(request.run).failures(request.warm_up)
+            case requests.TakeOver():
+                self._refuse_if_closing()
+                return await self._drive(request.run).take_over(request, peer)
+            case requests.Release():
+                return await self._leased(request.lease).release()
+            case requests.ManageLabels():
+                return await self._drive(request.run).labels.manage(request)
+            case requests.Assess():
+                return await self._drive(request.run).assess(request)
             case requests.Resume():
                 return await self._resume(request.run)
             case requests.Stop():
@@ -60,6 +84,7 @@ class Supervisor:
 
     async def stop_all(self, now: bool = False) -> RunList:
         self._closing = True
+        await asyncio.gather(*(drive.close() for drive in self._drives.values()))
         await asyncio.gather(*(self._stop(run, now) for run in self._runs.values()))
         return self._statuses()
 
@@ -81,7 +106,27 @@ class Supervisor:
             self._runs[folder.name] = SupervisedRun(folder, self._events)
         return self._runs[folder.name]
 
+    def _drive(self, name: str) -> SupervisedDrive:
+        run = self._run(name)
+        if name not in self._drives:
+            self._drives[name] = SupervisedDrive(run)
+        return self._drives[name]
+
+    def _leased(self, lease: str) -> SupervisedDrive:
+        for drive in self._drives.values():
+            if drive.lease and drive.lease.id == lease:
+                return drive
+        raise AcresError(
+            "no_such_lease", "This takeover has ended, and its labels are kept. Take the wheel again."
+        )
+
+    def _refuse_if_closing(self) -> None:
+        if self._closing:
+            raise AcresError("wrong_state", "The daemon is shutting down. Try again in a moment.")
+
     def _forget(self, name: str) -> None:
+        if drive := self._drives.pop(name, None):
+            drive.abandon()
         self._runs.pop(name, None)
         self._events.forget(name)
 
@@ -89,8 +134,7 @@ class Supervisor:
         folder = RunFolder(self._folder, request.run)
         if folder.name in self._runs:
             await self._runs[folder.name].settle()
-        if self._closing:
-            raise AcresError("wrong_state", "The daemon is shutting down. Try again in a moment.")
+        self._refuse_if_closing()
         if (run := self._runs.get(folder.name)) and run.active:
             state = run.status.state if run.status.pid else "starting"
             verb = "resume" if state == "paused" else "stop"
@@ -109,25 +153,33 @@ class Supervisor:
     async def _resume(self, name: str) -> Status:
         if self._run(name).status.state in ("stopped", "failed") and not self._run(name).active:
             await self._start(requests.Start(name))
-        return await self._order(name, "resume")
+        await self._order(requests.Resume(name))
+        return self._run(name).status
 
-    async def _order(self, name: str, verb: Verb) -> Status:
-        run = self._run(name)
-        await run.order(verb)
-        if not run.active:
-            state = wording.state(run.status)
-            budget = " --max-env-steps N --max-minutes N" if run.status.state == "finished" else ""
-            raise AcresError(
-                "wrong_state",
-                f"{name} is not running ({state}). `acres train {name}{budget}` goes on with it.",
-            )
-        return run.status
+    async def _change(self, request: requests.SetLive | requests.EnterStage) -> Changed:
+        run = self._run(request.run)
+        if isinstance(request, requests.SetLive):
+            check_live(run.folder.read_config(), request)
+        applied = msgspec.convert((await self._order(request)).result, Applied)
+        return Changed(**asdict(run.status), changes=applied.changes, applies_at=applied.update)
+
+    async def _order(self, request: requests.Control) -> Answer:
+        name, run = request.run, self._run(request.run)
+        if answer := await run.order(request):
+            return answer
+        options = " --max-env-steps N --max-minutes N" if run.status.state == "finished" else ""
+        options += " --set KEY=VALUE" if isinstance(request, requests.SetLive) else ""
+        raise AcresError(
+            "wrong_state",
+            f"{name} is not running ({wording.state(run.status)}). "
+            f"`acres train {name}{options}` goes on with it.",
+        )
 
     async def _stop(self, run: SupervisedRun, now: bool) -> Status:
         if now:
             await run.kill("killed on request, without a checkpoint")
         try:
-            await asyncio.wait_for(run.order("stop"), STOP_DEADLINE_S)
+            await asyncio.wait_for(run.order(requests.Stop(run.folder.name)), STOP_DEADLINE_S)
         except TimeoutError:
             await run.kill(f"killed, since it did not stop within {STOP_DEADLINE_S:g} s")
         return run.status

@@ -9,17 +9,22 @@ from msgspec.structs import replace
 
 from acres_rl.daemon import budget, checkpoints
 from acres_rl.daemon.checkpoints import Checkpoint, Ledger
-from acres_rl.daemon.messages import Report
+from acres_rl.daemon.inbox import Inbox
+from acres_rl.daemon.journal import StageEntry
+from acres_rl.daemon.live_changes import LiveChange, LiveChanges
+from acres_rl.daemon.messages import Applied, Report
 from acres_rl.daemon.metrics_log import MetricsLog
+from acres_rl.daemon.orders import Orders, StopRequestedError, UpdateAbandonedError
 from acres_rl.daemon.run_folder import RunFolder
 from acres_rl.daemon.trainer_link import TrainerLink
+from acres_rl.daemon.triage import Triage
 from acres_rl.learners import hardware
 from acres_rl.learners.learner import Learner, Scalars
 from acres_rl.learners.ppo.learner import PpoLearner
 from acres_rl.learners.scalars import grouped, score_names
-from acres_rl.protocol import wording
+from acres_rl.protocol import requests, wording
 from acres_rl.protocol.settings.training import Config
-from acres_rl.protocol.status import Progress, SavedCheckpoint, State, Validation
+from acres_rl.protocol.status import Progress, SavedCheckpoint, Validation
 from acres_rl.sim import evaluation
 from acres_rl.sim.task import Task
 from acres_rl.sim.workers import Workers
@@ -30,19 +35,16 @@ LOG_EVERY_UPDATES = 10
 Result = TypeVar("Result")
 
 
-class StopRequestedError(Exception):
-    """Unwinds the unfinished update."""
-
-
 class Trainer:
     def __init__(
         self, folder: RunFolder, config: Config, task: Task, workers: Workers, link: TrainerLink
     ) -> None:
-        self._folder, self._config, self._task, self._link = folder, config, task, link
-        self._paused_s = 0.0
-        self._obeyed = 0
+        self._folder, self._task, self._link = folder, task, link
+        self._orders = Orders(link)
         self._saved: SavedCheckpoint | None = None
-        self._learner: Learner = PpoLearner(task, config, workers, self._clock)
+        self._learner: Learner = PpoLearner(task, config, workers, self._orders.clock)
+        self._live = LiveChanges(folder, self._learner, config, link.warn)
+        self._triage = Triage(Inbox(folder.failures), task, link.warn)
         self._ledger = self._restore()
         self._curriculum = self._learner.curriculum
         names = (*self._learner.scalar_names, *(f"eval/{name}" for name in score_names(task.spec)))
@@ -53,20 +55,41 @@ class Trainer:
 
     def run(self) -> Report:
         """Trains until the budget is spent or a stop is ordered. Returns the last report."""
-        self._save()
+        self.save()
+        self._live.catch_up(self._ledger.update + 1)
         if not self._ledger.update:
             self._link.announce("data", self._task.describe())
         self._announce_notices()
-        self._report("running")
         try:
-            while not (reason := budget.reason_to_finish(self._config.budget, self._progress)):
-                self._update()
-                self._report("running")
-            self._finish()
+            while not (reason := self._go_on()):
+                pass
         except StopRequestedError:
-            self._save()
-            return Report("stopped", "", self._progress, self._obeyed)
-        return Report("finished", reason, self._progress, self._obeyed)
+            reason = ""
+        self.save()
+        return Report("finished" if reason else "stopped", reason, self._progress)
+
+    def save(self, pausing: bool = False) -> None:
+        update = self._completed.ledger.update
+        path = self._folder.numbered_checkpoint(update)
+        self._metrics.make_durable()
+        checkpoints.save_checkpoint(self._completed, path)
+        checkpoints.prune_checkpoints(self._folder, path, self._live.config.checkpoints.keep)
+        self._saved = self._progress.last_checkpoint = SavedCheckpoint(update, str(path), time.time())
+        self._triage.store()
+        if pausing:
+            hardware.free_cached_memory()
+
+    def report(self) -> None:
+        self._link.send(Report(self._orders.state, "", self._progress))
+
+    def change(self, change: LiveChange, in_update: bool) -> Applied:
+        applied = self._live.record(change, self._completed.ledger.update + 1 + in_update)
+        if isinstance(change, requests.SetLive):
+            for changed in applied.changes:
+                self._link.announce("setting", wording.change(changed))
+        if not in_update:
+            self._apply_journal()
+        return applied
 
     def _restore(self) -> Ledger:
         checkpoint = checkpoints.newest_checkpoint(self._folder, self._link.warn)
@@ -75,49 +98,69 @@ class Trainer:
                 self._learner.inherit(checkpoints.load_checkpoint(self._folder.inherited).learner)
             return Ledger()
         self._link.log(f"resuming from update {checkpoint.ledger.update}")
+        self._live.go_back(checkpoint.config, checkpoint.ledger.journal_entries)
         if not self._learner.restore(checkpoint.learner):
             self._link.warn("the environments have changed, so new episodes start")
         return checkpoint.ledger
 
+    def _go_on(self) -> str | None:
+        """Does the next piece of work. If none is left, it gives the reason."""
+        self._apply_journal()
+        self._orders.obey(self, in_update=False)
+        reason = budget.reason_to_finish(self._live.config.budget, self._progress)
+        last = self._ledger.last_validation
+        try:
+            if not reason:
+                self._update()
+            elif last is None or last.update < self._ledger.update:
+                # Outside metrics.csv, so that a run continued later has the rows of an unbroken one.
+                self._validate()
+                self._complete()
+                self._announce_validation()
+            else:
+                return reason
+        except UpdateAbandonedError:
+            self._ledger = self._completed.ledger
+            self._learner.restore(self._completed.learner)
+        return None
+
+    def _apply_journal(self) -> None:
+        if entries := self._live.apply_through(self._ledger.update + 1):
+            self._ledger = replace(self._ledger, journal_entries=self._live.applied)
+            self._complete()
+        self.report()
+        if any(isinstance(entry, StageEntry) for entry in entries):
+            self._announce_stage("on request")
+
     def _update(self) -> None:
-        began, steps_before = self._clock(), self._curriculum.env_steps
-        update = self._ledger.update + 1
+        began, steps_before = self._orders.clock(), self._curriculum.env_steps
+        update, config = self._ledger.update + 1, self._live.config
         scalars = self._pausably(self._learner.update(update))
         self._ledger = replace(self._ledger, update=update)
         moving_on = self._curriculum.reason_to_move_on()
-        validating = moving_on or update % self._config.validation.every_updates == 0
+        validating = moving_on or update % config.validation.every_updates == 0
         if validating:
             scalars |= self._validate()
+        self._triage.add(self._learner.mishaps(), self._curriculum.index, update)
         left = self._curriculum.stage.name
         if moving_on:
-            self._learner.enter_next_stage()
+            self._learner.enter_stage(self._curriculum.index + 1)
 
-        seconds, env_steps = self._clock() - began, self._curriculum.env_steps
+        seconds, env_steps = self._orders.clock() - began, self._curriculum.env_steps
         self._ledger = replace(self._ledger, training_s=self._ledger.training_s + seconds)
         scalars["charts/steps_per_s"] = (env_steps - steps_before) / seconds
         scalars["time/training_s"] = self._ledger.training_s
         self._metrics.append(update, env_steps, scalars)
         self._paces.append((self._ledger.training_s, env_steps))
         self._complete()
-        if moving_on or update % self._config.checkpoints.every_updates == 0:
-            self._save()
+        if moving_on or update % config.checkpoints.every_updates == 0:
+            self.save()
         if validating:
             self._announce_validation()
         if moving_on:
-            stage = self._progress.stage
-            self._link.announce("stage", f"stage {stage.index} {stage.name}: {left} {moving_on}")
-            self._announce_notices()
+            self._announce_stage(f"{left} {moving_on}")
         if update % LOG_EVERY_UPDATES == 0:
             self._link.log(wording.progress_line(self._progress))
-
-    def _finish(self) -> None:
-        """Validates outside metrics.csv, so that a run continued later has the rows of an unbroken one."""
-        last = self._ledger.last_validation
-        if last is None or last.update < self._ledger.update:
-            self._validate()
-            self._complete()
-            self._announce_validation()
-        self._save()
 
     def _validate(self) -> Scalars:
         spec, stage = self._task.spec, self._curriculum.index
@@ -132,14 +175,18 @@ class Trainer:
             self._ledger, last_validation=result, best={**best, stage: result} if result.best else best
         )
         if result.best:
-            # Stages only rise, so the best of the current one is the best of all.
-            paths = (self._folder.best_checkpoint(stage), self._folder.best_checkpoint())
-            checkpoints.save_checkpoint(Checkpoint(self._config, self._ledger, self._learner.state()), *paths)
+            # The best of the furthest stage is the best of all.
+            paths = map(
+                self._folder.best_checkpoint, [stage, None] if stage == max(self._ledger.best) else [stage]
+            )
+            checkpoints.save_checkpoint(
+                Checkpoint(self._live.config, self._ledger, self._learner.state()), *paths
+            )
         return grouped("eval", scores)
 
     def _complete(self) -> None:
         """Keeps the state between two updates: a pause or a stop within the next one saves this."""
-        self._completed = Checkpoint(self._config, self._ledger, self._learner.state())
+        self._completed = Checkpoint(self._live.config, self._ledger, self._learner.state())
         curriculum, ledger = self._curriculum, self._ledger
         (first_s, first_steps), (last_s, last_steps) = self._paces[0], self._paces[-1]
         rate = (last_steps - first_steps) / (last_s - first_s) if last_s > first_s else 0.0
@@ -152,54 +199,25 @@ class Trainer:
             stages=curriculum.spans(),
             window=curriculum.window(),
             endings=curriculum.ending_shares(),
-            max_env_steps=self._config.budget.max_env_steps,
+            max_env_steps=self._live.config.budget.max_env_steps,
             last_validation=ledger.last_validation,
             last_checkpoint=self._saved,
         )
         steps_to_gate = curriculum.steps_to_gate()
         self._progress.gate_eta_s = steps_to_gate / rate if steps_to_gate and rate else None
-        self._progress.finish_eta_s = budget.seconds_left(self._config.budget, self._progress)
-
-    def _save(self) -> None:
-        update = self._completed.ledger.update
-        path = self._folder.numbered_checkpoint(update)
-        self._metrics.make_durable()
-        checkpoints.save_checkpoint(self._completed, path)
-        checkpoints.prune_checkpoints(self._folder, path, self._config.checkpoints.keep)
-        self._saved = self._progress.last_checkpoint = SavedCheckpoint(update, str(path), time.time())
+        self._progress.finish_eta_s = budget.seconds_left(self._live.config.budget, self._progress)
 
     def _pausably(self, work: Generator[object, None, Result]) -> Result:
-        return evaluation.completed(work, self._obey)
+        return evaluation.completed(work, lambda: self._orders.obey(self, in_update=True))
 
-    def _obey(self) -> None:
-        """Carries out waiting orders. While paused it sleeps on the queue, and uses no processor time."""
-        state: State = "running"
-        while state == "paused" or not self._link.orders.empty():
-            began = time.perf_counter()
-            order = self._link.orders.get()
-            self._paused_s += time.perf_counter() - began
-            self._obeyed = order.number
-            if order.verb == "stop":
-                raise StopRequestedError
-            if order.verb == "resume":
-                state = "running"
-            else:
-                self._save()
-            if order.verb == "pause":
-                state = "paused"
-                hardware.free_cached_memory()
-            self._link.log(f"{order.verb} at update {self._progress.update}")
-            self._report(state)
-
-    def _clock(self) -> float:
-        return time.perf_counter() - self._paused_s
-
-    def _report(self, state: State) -> None:
-        self._link.send(Report(state, "", self._progress, self._obeyed))
+    def _announce_stage(self, reason: str) -> None:
+        stage = self._progress.stage
+        self._link.announce("stage", f"stage {stage.index} {stage.name}: {reason}")
+        self._announce_notices()
 
     def _announce_validation(self) -> None:
         assert self._ledger.last_validation
-        self._report("running")
+        self.report()
         self._link.announce("validation", f"validation {wording.validation(self._ledger.last_validation)}")
 
     def _announce_notices(self) -> None:

@@ -2,18 +2,20 @@
 
 import os
 import signal
-import socket
 import sys
 import traceback
 from collections.abc import Callable
 from pathlib import Path
 
+from acres_rl.daemon.labels.store import LabelStore
 from acres_rl.daemon.messages import Accepted, Order, Refused, Report
 from acres_rl.daemon.planning import Plan
 from acres_rl.daemon.run_folder import RunFolder
 from acres_rl.daemon.trainer_link import TrainerLink
+from acres_rl.protocol import wording
 from acres_rl.protocol.errors import AcresError, bad_input
 from acres_rl.protocol.files import replace_file
+from acres_rl.protocol.requests import Stop
 from acres_rl.sim import tasks
 from acres_rl.sim.workers import Workers
 
@@ -23,8 +25,8 @@ NICENESS = 10
 
 def main(runs: str, name: str, descriptor: str) -> None:
     os.nice(NICENESS)
-    link = TrainerLink(socket.socket(fileno=int(descriptor)))
-    signal.signal(signal.SIGTERM, lambda *_: link.orders.put(Order(0, "stop")))
+    link = TrainerLink(int(descriptor))
+    signal.signal(signal.SIGTERM, lambda *_: link.orders.put(Order(0, Stop(name))))
     folder = RunFolder(Path(runs), name)
     try:
         build_data = (
@@ -72,14 +74,18 @@ def _check_learning(plan: Plan) -> None:
 
 def _write_plan(plan: Plan, folder: RunFolder) -> None:
     if plan.is_new:
-        if folder.numbered_checkpoints():
+        labels = LabelStore(folder.labels)
+        if folder.numbered_checkpoints() or not all(one.inherited_from for one in labels.listing().segments):
             raise bad_input(
-                f"{folder.path} has checkpoints but no config.json. Restore it, or choose another name."
+                f"{folder.path} has checkpoints or labels, but no config.json. "
+                "Restore it, or choose another name."
             )
-        folder.inherited.unlink(missing_ok=True)
-        folder.data.unlink(missing_ok=True)
+        for leftover in (folder.inherited, folder.data, folder.labels, folder.journal, folder.failures):
+            leftover.unlink(missing_ok=True)
         if plan.origin.init_from:
             replace_file(folder.inherited, Path(plan.origin.init_from).read_bytes())
+            if (parent := RunFolder.holding(Path(plan.origin.init_from))) and parent.labels.exists():
+                labels.inherit(LabelStore(parent.labels), parent.name)
         folder.write_origin(plan.origin)
     folder.write_config(plan.config)
 
@@ -87,7 +93,7 @@ def _write_plan(plan: Plan, folder: RunFolder) -> None:
 def _train(folder: RunFolder, link: TrainerLink, build_data: Callable[[], bytes] | None) -> Report:
     config = link.plan.config
     for change in link.plan.changes:
-        link.announce("setting", change)
+        link.announce("setting", wording.change(change))
     if build_data:
         link.send(Report("starting", "building the farm"))
         replace_file(folder.data, build_data())

@@ -61,8 +61,13 @@ class Curriculum:
             return "passed its gate"
         return "used up its steps" if 0 < self.stage.max_env_steps <= self.stage_env_steps else None
 
-    def move_on(self) -> None:
-        self._began_at[self.index + 1] = self.env_steps
+    def configure(self, settings: CurriculumSettings) -> None:
+        self._stages = settings.stages
+
+    def enter(self, index: int) -> None:
+        """Starts a stage afresh. Going back forgets the stages after it."""
+        self._began_at = {earlier: at for earlier, at in self._began_at.items() if earlier < index}
+        self._began_at[index] = self.env_steps
         self._endings, self._returns = self._endings[:0], self._returns[:0]
 
     def current(self) -> Stage:
@@ -70,8 +75,9 @@ class Curriculum:
 
     def spans(self) -> list[StageSpan]:
         began = self._began_at
+        ended = dict(zip(began, [*list(began.values())[1:], self.env_steps]))
         return [
-            StageSpan(stage.name, began[index], began.get(index + 1, self.env_steps) - began[index])
+            StageSpan(stage.name, began[index], ended[index] - began[index])
             if index in began
             else StageSpan(stage.name)
             for index, stage in enumerate(self._stages)

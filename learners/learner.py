@@ -1,9 +1,12 @@
 """What the trainer loop asks of a learner. A learner sees no socket, path or signal."""
 
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Sequence
 from typing import Any, Protocol
 
+from acres_rl.learners.corrections import Correction
 from acres_rl.learners.curriculum import Curriculum
+from acres_rl.protocol.settings.training import Config
+from acres_rl.sim.recorder import Mishap
 from acres_rl.sim.task import Driver
 
 Scalars = dict[str, float]
@@ -20,7 +23,16 @@ class Learner(Protocol):
     def update(self, index: int) -> Generator[None, None, Scalars]:
         """Learns once, and yields wherever a pause is safe."""
 
-    def enter_next_stage(self) -> None: ...
+    def enter_stage(self, index: int) -> None: ...
+
+    def configure(self, config: Config) -> None:
+        """Takes up changes to live settings."""
+
+    def learn_from(self, corrections: Sequence[Correction]) -> None:
+        """Replaces the corrections. They are no part of `state`, and are given before a `restore`."""
+
+    def mishaps(self) -> list[Mishap]:
+        """Hands over some of the failures since the last call."""
 
     def driver(self) -> Driver:
         """Gives the policy as it is now, in float32, with its mean action."""

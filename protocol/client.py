@@ -11,20 +11,42 @@ import zmq
 from msgspec.structs import replace
 
 from acres_rl.protocol import codec, places, requests, wording
+from acres_rl.protocol.driving import Assessment, Failure, Failures, Labels, Lease, Pace
 from acres_rl.protocol.errors import AcresError
 from acres_rl.protocol.launch import ensure_daemon
-from acres_rl.protocol.status import ACTIVE_STATES, Events, Hello, Metrics, RunList, State, Status
+from acres_rl.protocol.status import (
+    ACTIVE_STATES,
+    Changed,
+    Events,
+    Hello,
+    Metrics,
+    RunList,
+    SettingValue,
+    SettingValues,
+    State,
+    Status,
+)
+from acres_rl.protocol.wheel import Wheel
 
 CONNECT_S = 1.0
 POLL_S = 0.1
+LAUNCHING = (
+    requests.Start,
+    requests.Resume,
+    requests.GetFailures,
+    requests.TakeOver,
+    requests.ManageLabels,
+    requests.Assess,
+)
 PathLike = str | os.PathLike[str]
+Assignments = Mapping[str, Any] | Sequence[str]
 
 
 class Client:
     """Talks to one daemon. Use a client from one thread at a time.
 
-    Without an endpoint it talks to the daemon of this machine's runs folder, and `start` and `resume`
-    launch that daemon if there is none. Every fault is an `AcresError`.
+    Without an endpoint it talks to the daemon of this machine's runs folder, and a request that starts
+    work launches that daemon if there is none. Every fault is an `AcresError`.
     """
 
     def __init__(self, endpoint: str | None = None, timeout_s: float = 300.0) -> None:
@@ -56,7 +78,7 @@ class Client:
         *,
         config: PathLike | None = None,
         farm: PathLike | None = None,
-        set: Mapping[str, Any] | Sequence[str] = (),
+        set: Assignments = (),
         init_from: PathLike | None = None,
         device: str | None = None,
         max_env_steps: float | None = None,
@@ -64,8 +86,9 @@ class Client:
     ) -> Status:
         """Starts or resumes a run, with the options of `acres train`."""
         source, map_file, parent = (None if path is None else str(path) for path in (config, farm, init_from))
-        changes = dict(set) if isinstance(set, Mapping) else list(set)
-        request = requests.Start(run, source, map_file, changes, parent, device, max_env_steps, max_minutes)
+        request = requests.Start(
+            run, source, map_file, _plain(set), parent, device, max_env_steps, max_minutes
+        )
         return self.call(with_absolute_paths(request), Status)
 
     def status(self, run: str) -> Status:
@@ -83,14 +106,62 @@ class Client:
     def checkpoint(self, run: str) -> Status:
         return self.call(requests.Checkpoint(run), Status)
 
+    def set(self, run: str, changes: Assignments) -> Changed:
+        return self.call(requests.SetLive(run, _plain(changes)), Changed)
+
+    def stage(self, run: str, index: int) -> Changed:
+        return self.call(requests.EnterStage(run, index), Changed)
+
+    def settings(self, run: str) -> list[SettingValue]:
+        return self.call(requests.GetSettings(run), SettingValues).settings
+
     def metrics(
-        self, run: str, names: Sequence[str] | None = None, since: int = 0, max_points: int = 1000
+        self,
+        run: str,
+        names: Sequence[str] | None = None,
+        since: int = 0,
+        max_points: int = 1000,
+        preview: bool = False,
     ) -> Metrics:
         wanted = None if names is None else list(names)
-        return self.call(requests.GetMetrics(run, wanted, since, max_points), Metrics)
+        return self.call(requests.GetMetrics(run, wanted, since, max_points, preview), Metrics)
 
     def events(self, since: int = 0, wait_s: float = 0.0, run: str | None = None) -> Events:
         return self.call(requests.GetEvents(since, wait_s, run), Events, wait_s)
+
+    def failures(self, run: str, warm_up: bool = False) -> list[Failure]:
+        return self.call(requests.GetFailures(run, warm_up), Failures).failures
+
+    def takeover(
+        self,
+        run: str,
+        operator: str,
+        pace: Pace = "clock",
+        *,
+        failure: int | None = None,
+        segment: int | None = None,
+        stage: int | None = None,
+        seed: int | None = None,
+    ) -> Wheel:
+        """Takes the run's lease, which the wheel holds until it is released."""
+        return Wheel(
+            self, self.call(requests.TakeOver(run, operator, pace, failure, segment, stage, seed), Lease)
+        )
+
+    def labels(self, run: str) -> Labels:
+        return self.call(requests.ManageLabels(run), Labels)
+
+    def drop_labels(self, run: str, segment: int) -> Labels:
+        return self.call(requests.ManageLabels(run, "drop", segment), Labels)
+
+    def restore_labels(self, run: str, segment: int) -> Labels:
+        return self.call(requests.ManageLabels(run, "restore", segment), Labels)
+
+    def export_labels(self, run: str, out: PathLike) -> Labels:
+        return self.call(requests.ManageLabels(run, "export", out=_absolute(out)), Labels)
+
+    def assess(self, run: str) -> Assessment:
+        return self.call(requests.Assess(run), Assessment)
 
     def shutdown(self) -> list[Status]:
         return self.call(requests.Shutdown(), RunList).runs
@@ -113,7 +184,7 @@ class Client:
         return status
 
     def call(self, request: requests.Request, kind: type[codec.Result], extra_s: float = 0.0) -> codec.Result:
-        if self._runs and isinstance(request, requests.Start | requests.Resume):
+        if self._runs and isinstance(request, LAUNCHING):
             ensure_daemon(self._runs)
         try:
             reply = self._exchange(request, time.monotonic() + self.timeout_s + extra_s)
@@ -127,7 +198,7 @@ class Client:
         frame = codec.encode_request(uuid.uuid4().hex, request)
         if len(frame) > codec.MAX_REQUEST_BYTES:
             raise AcresError("bad_request", f"A request holds at most {codec.MAX_REQUEST_BYTES} bytes.")
-        socket = self._connected()
+        socket = self._socket = self._socket or dealer(self.endpoint)
         if not socket.poll(round(1000 * min(CONNECT_S, self.timeout_s)), zmq.POLLOUT):
             raise AcresError("no_daemon", f"No daemon answers at {self.endpoint}. `acres train` starts one.")
         socket.send(frame)
@@ -138,19 +209,20 @@ class Client:
                 raise AcresError("timeout", f"The daemon did not answer within {self.timeout_s:g} s.")
         return codec.decode_reply(socket.recv())
 
-    def _connected(self) -> "zmq.Socket[bytes]":
-        if self._socket is None:
-            self._socket = zmq.Context.instance().socket(zmq.DEALER)
-            # With IMMEDIATE, the socket is writable exactly while a daemon is at the other end.
-            self._socket.setsockopt(zmq.IMMEDIATE, 1)
-            self._socket.setsockopt(zmq.LINGER, 0)
-            try:
-                self._socket.connect(self.endpoint)
-            except zmq.ZMQError:
-                raise AcresError(
-                    "bad_input", f"{self.endpoint!r} is no ZeroMQ address. `acres endpoint` prints one."
-                ) from None
-        return self._socket
+
+def dealer(endpoint: str) -> "zmq.Socket[bytes]":
+    socket: zmq.Socket[bytes] = zmq.Context.instance().socket(zmq.DEALER)
+    # With IMMEDIATE, the socket is writable exactly while a daemon is at the other end.
+    socket.setsockopt(zmq.IMMEDIATE, 1)
+    socket.setsockopt(zmq.LINGER, 0)
+    try:
+        socket.connect(endpoint)
+    except zmq.ZMQError:
+        socket.close()
+        raise AcresError(
+            "bad_input", f"{endpoint!r} is no ZeroMQ address. `acres endpoint` prints one."
+        ) from None
+    return socket
 
 
 def with_absolute_paths(request: requests.Start) -> requests.Start:
@@ -181,6 +253,10 @@ def has_reached(status: Status, state: State | None, stage: int | None, env_step
             "wrong_state", f"{status.run} goes no further than {place} ({wording.state(status)})."
         )
     return False
+
+
+def _plain(changes: Assignments) -> dict[str, Any] | list[str]:
+    return dict(changes) if isinstance(changes, Mapping) else list(changes)
 
 
 def _absolute(path: PathLike | None) -> str | None:

@@ -66,7 +66,7 @@ def decode_request(fields: dict[str, Any]) -> Request:
     return request
 
 
-def encode_reply(request_id: str | None, boot: str, outcome: msgspec.Struct | AcresError) -> bytes:
+def encode_reply(request_id: str | None, boot: str, outcome: object) -> bytes:
     if isinstance(outcome, AcresError):
         reply = Reply(PROTOCOL_VERSION, request_id, boot, False, error=Fault(outcome.code, outcome.message))
     else:

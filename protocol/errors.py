@@ -6,6 +6,7 @@ ErrorCode = Literal[
     "bad_request",
     "bad_input",
     "no_such_run",
+    "no_such_lease",
     "already_owned",
     "wrong_state",
     "failed",

@@ -1,13 +1,19 @@
 """The closed set of requests. Each is one map, told apart by its `op`."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
+
+from acres_rl.protocol.driving import Pace
 
 PROTOCOL_VERSION = 1
 MAX_WAIT_S = 3600.0
 
-Cursor = Annotated[int, Meta(ge=0)]
+MAX_OPERATOR_CHARACTERS = 64
+SLOWEST, FASTEST = 0.25, 4.0
+
+Cursor = Annotated[int, Meta(ge=0, le=2**63 - 1)]
+Number = Annotated[float, Meta(ge=-1e9, le=1e9)]
 
 
 class Operation(Struct, tag_field="op", forbid_unknown_fields=True, omit_defaults=True):
@@ -62,11 +68,28 @@ class Checkpoint(Operation, tag="checkpoint"):
     run: str
 
 
+class SetLive(Operation, tag="set"):
+    run: str
+    set: list[str] | dict[str, Any]
+
+
+class EnterStage(Operation, tag="stage"):
+    run: str
+    stage: Cursor
+
+
+class GetSettings(Operation, tag="settings"):
+    run: str
+
+
 class GetMetrics(Operation, tag="metrics"):
+    """With `preview`, a long file that the daemon is still reading is sampled, and not waited for."""
+
     run: str
     names: list[str] | None = None
     since: Cursor = 0
     max_points: Annotated[int, Meta(ge=2, le=1_000_000)] = 1000
+    preview: bool = False
 
 
 class GetEvents(Operation, tag="events"):
@@ -75,7 +98,75 @@ class GetEvents(Operation, tag="events"):
     run: str | None = None
 
 
-Control = Pause | Resume | Stop | Checkpoint
-Change = Start | Control | Shutdown
-Query = Greet | ListRuns | GetStatus | GetMetrics | GetEvents
-Request = Change | Query
+class GetFailures(Operation, tag="failures"):
+    """With `warm_up`, the drive process starts now, so that a takeover opens at once."""
+
+    run: str
+    warm_up: bool = False
+
+
+class TakeOver(Operation, tag="takeover"):
+    """Opens a failure, a segment of labels, or else a fresh episode of `stage`, drawn by `seed`."""
+
+    run: str
+    operator: Annotated[str, Meta(min_length=1, max_length=MAX_OPERATOR_CHARACTERS)]
+    pace: Pace = "clock"
+    failure: Cursor | None = None
+    segment: Cursor | None = None
+    stage: Cursor | None = None
+    seed: Cursor | None = None
+
+
+class Drive(Operation, tag="drive"):
+    """With `once`, the vehicle takes one step and stays frozen, whatever the pace."""
+
+    lease: str
+    seq: Cursor
+    seen: Cursor
+    command: list[Number] | None = None
+    once: bool = False
+
+
+class Rewind(Operation, tag="rewind"):
+    lease: str
+    steps: Cursor
+
+
+class Freeze(Operation, tag="freeze"):
+    lease: str
+
+
+class Undo(Operation, tag="undo"):
+    lease: str
+
+
+class Replay(Operation, tag="replay"):
+    lease: str
+
+
+class SetTimeScale(Operation, tag="time_scale"):
+    lease: str
+    scale: Annotated[float, Meta(ge=SLOWEST, le=FASTEST)]
+
+
+class Release(Operation, tag="release"):
+    lease: str
+
+
+class ManageLabels(Operation, tag="labels"):
+    run: str
+    action: Literal["list", "drop", "restore", "export"] = "list"
+    segment: Cursor | None = None
+    out: str | None = None
+
+
+class Assess(Operation, tag="assess"):
+    run: str
+
+
+Control = Pause | Resume | Stop | Checkpoint | SetLive | EnterStage
+Steering = Drive | Rewind | Freeze | Undo | Replay | SetTimeScale
+# A `drive` needs no place among the changes: its `seq` makes it run once.
+Change = Start | Control | Shutdown | TakeOver | Rewind | Undo | Replay | Release | ManageLabels
+Query = Greet | ListRuns | GetStatus | GetSettings | GetMetrics | GetEvents | GetFailures | Assess
+Request = Change | Query | Steering

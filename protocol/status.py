@@ -1,6 +1,6 @@
 """What the daemon reports: a run's status, its events and its curves."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from msgspec import Struct, field
 
@@ -81,7 +81,31 @@ class Status(Progress, kw_only=True):
     memory_bytes: int = 0
 
 
-EventKind = Literal["state", "stage", "validation", "setting", "data", "notice"]
+class SettingChange(Struct):
+    key: str
+    old: Any
+    new: Any
+
+
+class Changed(Status, kw_only=True):
+    """The answer to `set` and `stage`. `applies_at` is the first update under the change."""
+
+    changes: list[SettingChange]
+    applies_at: int
+
+
+class SettingValue(Struct):
+    key: str
+    value: Any
+    meaning: str
+    live: bool
+
+
+class SettingValues(Struct):
+    settings: list[SettingValue]
+
+
+EventKind = Literal["state", "stage", "validation", "setting", "label", "data", "notice"]
 
 
 class Event(Struct):
@@ -108,11 +132,15 @@ class Series(Struct):
 
 
 class Metrics(Struct):
-    """`names` lists every scalar that the run has; `cursor` is its last update."""
+    """`names` lists every scalar that the run has; `cursor` is its last update.
+
+    A `preview` holds evenly spaced rows, and so may lack spikes.
+    """
 
     series: dict[str, Series]
     names: list[str]
     cursor: int
+    preview: bool = False
 
 
 class Hello(Struct):

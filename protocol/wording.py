@@ -1,8 +1,11 @@
 """Figures as people read them, the same in the console, the commands and the log."""
 
+import time
 import unicodedata
+from collections import Counter
 
-from acres_rl.protocol.status import Condition, Progress, Status, Validation
+from acres_rl.protocol.driving import Assessment, Labels, Segment
+from acres_rl.protocol.status import Changed, Condition, Progress, SettingChange, Status, Validation
 
 # Controls, lone surrogates, and line and paragraph separators.
 UNPRINTABLE = ("Cc", "Cs", "Zl", "Zp")
@@ -33,6 +36,18 @@ def condition(held: Condition) -> str:
 
 def validation(result: Validation) -> str:
     return f"{result.successes} of {result.episodes}{', best' if result.best else ''}"
+
+
+def change(changed: SettingChange) -> str:
+    return f"{changed.key} from {changed.old} to {changed.new}"
+
+
+def applied(answer: Changed) -> list[str]:
+    return [f"{change(one)}, from update {answer.applies_at}" for one in answer.changes]
+
+
+def labels_from(frames: int, operator: str) -> str:
+    return f"{frames:,} label{'s' * (frames != 1)} from {operator}"
 
 
 def progress_line(progress: Progress) -> str:
@@ -83,3 +98,51 @@ def run_row(status: Status) -> tuple[str, ...]:
         rate,
         percent(status.window.success),
     )
+
+
+def ending(name: str) -> str:
+    return printable(name.replace("_", " "))
+
+
+SEGMENT_COLUMNS = ("id", "operator", "when", "frames", "learnt", "corrects", "note")
+
+
+def segment_row(segment: Segment) -> tuple[str, ...]:
+    notes = (
+        "dropped" if segment.dropped else "",
+        f"ends: {ending(segment.ending)}" if segment.ending else "",
+        f"from {segment.inherited_from}" if segment.inherited_from else "",
+    )
+    return (
+        str(segment.id),
+        printable(segment.operator),
+        time.strftime("%m-%d %H:%M", time.localtime(segment.time)),
+        str(segment.frames),
+        str(0 if segment.dropped else segment.trained),
+        ending(segment.corrects or "-"),
+        ", ".join(filter(None, notes)),
+    )
+
+
+def labels_total(labels: Labels) -> str:
+    """Gives the frames that are not dropped, and each operator's part."""
+    seconds = Counter[str]()
+    for segment in labels.segments:
+        seconds.update({} if segment.dropped else {segment.operator: segment.seconds})
+    parts = ", ".join(f"{printable(operator)} {duration(part)}" for operator, part in seconds.most_common())
+    return f"{labels.frames:,} frames" + (f": {parts}" if parts else "")
+
+
+def assessment(answer: Assessment) -> list[str]:
+    if not answer.corrected:
+        return ["No corrections to assess yet."]
+    updates = answer.after_update - answer.before_update
+    lines = [
+        f"{f'{compared.situations} {name}':<24} got through {compared.before / compared.tries:4.0%} "
+        f"before, {compared.after / compared.tries:4.0%} now ({compared.tries} tries)"
+        for name, compared in (("corrected", answer.corrected), ("others of their kind", answer.others))
+        if compared
+    ]
+    if updates <= 0:
+        return [*lines, "The run has not trained since. Resume it to learn from the labels."]
+    return [*lines, f"Ordinary training ran too ({updates:,} updates), so the labels may not be the cause."]

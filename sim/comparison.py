@@ -84,7 +84,7 @@ def _rows(simulator: Simulator, outcomes: Outcomes) -> Iterator[Result]:
     spec = simulator.spec
     for slot, (ending, measures) in enumerate(zip(outcomes.ending, outcomes.measures.tolist())):
         yield {
-            "course": simulator.describe(slot),
+            "course": simulator.describe(simulator.state[slot : slot + 1]),
             "ending": spec.endings[ending].name,
             **dict(zip(spec.measures, measures)),
         }

@@ -29,6 +29,11 @@ def empty_rows(kind: type[Record], count: int) -> Rows:
     return np.zeros(count, dtype_of(kind))
 
 
+def as_bytes(rows: Rows) -> Rows:
+    """Views rows as (rows, bytes), which numpy copies many times faster than nested fields."""
+    return rows.view(np.uint8).reshape(len(rows), rows.itemsize)
+
+
 def for_kernels(settings: Settings) -> Settings:
     """Gives the numbers of a settings struct as a record, which kernels read by the same names."""
     dtype, values = _numbers(settings)

@@ -22,9 +22,11 @@ def begin(simulator: Simulator) -> None:
     simulator.reset(np.arange(len(simulator.state)))
 
 
-def advance(simulator: Simulator, actions: Floats, restart: bool = True) -> Transition:
+def advance(
+    simulator: Simulator, actions: Floats, restart: bool = True, by_person: bool = False
+) -> Transition:
     """Takes one step. With `restart`, each episode that ends is followed at once by a new one."""
-    terms, ending = simulator.step(actions)
+    terms, ending = simulator.step(actions, by_person)
     ended = np.flatnonzero(ending != NOT_ENDED)
     transition = Transition(terms, ending, ended, simulator.observation[ended], simulator.state.take(ended))
     if restart and len(ended):

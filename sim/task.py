@@ -1,13 +1,18 @@
 """What a task declares, and what learners, evaluation and adapters may ask of it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, NamedTuple, Protocol
 
 import numpy as np
 
+from acres_rl.protocol.controls import Control
+from acres_rl.protocol.driving import Gauge
+from acres_rl.protocol.scene import Point, Pose, Scene
 from acres_rl.protocol.settings.training import StageSettings
 from acres_rl.sim.arrays import Flags, Floats, Integers, Rows
+from acres_rl.sim.snapshots import Snapshot
 
 # An ending's code is its index in `TaskSpec.endings`.
 NOT_ENDED = -1
@@ -45,6 +50,7 @@ class TaskSpec:
     step_s: float
     observation: tuple[ObservationGroup, ...]
     actions: tuple[ActionAxis, ...]
+    controls: tuple[Control, ...]
     reward_terms: tuple[RewardTerm, ...]
     endings: tuple[Ending, ...]
     measures: tuple[str, ...]
@@ -85,7 +91,7 @@ class Simulator(Protocol):
     def reset(self, slots: Integers) -> None:
         """Starts new episodes."""
 
-    def step(self, actions: Floats) -> tuple[Floats, Integers]:
+    def step(self, actions: Floats, by_person: bool = False) -> tuple[Floats, Integers]:
         """Advances each episode that has not ended. Returns new arrays of reward terms and ending codes."""
 
     def observe(self) -> None:
@@ -94,8 +100,40 @@ class Simulator(Protocol):
     def outcomes(self, rows: Rows) -> Outcomes:
         """Reads the results from rows of ended episodes."""
 
-    def describe(self, slot: int) -> str:
-        """Names a slot's episode for a report."""
+    def describe(self, row: Rows) -> str:
+        """Names one row's episode."""
+
+    def snapshot(self, row: Rows) -> Snapshot:
+        """Packs one row with all that it refers to."""
+
+    def host(self, snapshots: Sequence[Snapshot]) -> None:
+        """Makes snapshots of any stage the guests. Slots that hold earlier guests must be reset."""
+
+    def visit(self, slots: Integers, guests: Integers) -> None:
+        """Starts slots from guests, with new random draws from there on."""
+
+
+class Cab(Protocol):
+    """A simulator of one vehicle, as a person meets it. A command is one number for each control."""
+
+    @property
+    def simulator(self) -> Simulator: ...
+
+    def action_for(self, command: Sequence[float]) -> Floats: ...
+
+    def command_for(self, action: Floats) -> list[float]: ...
+
+    def executed(self) -> Floats:
+        """Gives the last action as it was carried out."""
+
+    def pose(self) -> Pose: ...
+
+    def gauges(self) -> list[Gauge]: ...
+
+    def scene(self) -> Scene: ...
+
+    def arc(self, command: Sequence[float]) -> list[Point]:
+        """Gives the way that the vehicle would go under a command."""
 
 
 class Driver(Protocol):
@@ -119,3 +157,15 @@ class Task(Protocol):
 
     def notices(self, stage: StageSettings) -> list[str]:
         """Says where the data cannot fill a stage, and what stands in."""
+
+    def place(self, row: Rows) -> str:
+        """Names the place of one row's vehicle, by which failures are grouped."""
+
+    def owns(self, snapshot: Snapshot) -> bool:
+        """Tells whether a snapshot was taken on this task's data. A fork may have other data."""
+
+    def reopen(self, snapshots: Sequence[Snapshot], count: int) -> Simulator:
+        """Gives `count` environments that host the snapshots, under the rules that the last was taken in."""
+
+    def cab(self, snapshot: Snapshot) -> Cab:
+        """Gives a vehicle in the very state of a snapshot."""

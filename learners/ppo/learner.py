@@ -1,24 +1,28 @@
 """PPO with a curriculum."""
 
-from collections.abc import Generator
+from collections.abc import Generator, Sequence
 
 import numpy as np
 import torch
 
 from acres_rl.learners import hardware
+from acres_rl.learners.corrections import Correction
 from acres_rl.learners.curriculum import Curriculum
 from acres_rl.learners.learner import Clock, Scalars, State
 from acres_rl.learners.networks import ActorCritic
 from acres_rl.learners.normalisers import RewardScaler
 from acres_rl.learners.policy import PolicyDriver
-from acres_rl.learners.ppo import optimisation
+from acres_rl.learners.ppo import imitation, optimisation
+from acres_rl.learners.ppo.imitation import Imitation
 from acres_rl.learners.ppo.losses import Samples
 from acres_rl.learners.ppo.rollout import Rollout
+from acres_rl.learners.practice import Practice
 from acres_rl.learners.scalars import episode_scalar_names, episode_scalars
 from acres_rl.learners.snapshots import frozen, restore_simulator, simulator_state
 from acres_rl.protocol.settings.training import Config
 from acres_rl.sim import stepping
 from acres_rl.sim.arrays import Floats
+from acres_rl.sim.recorder import Mishap
 from acres_rl.sim.task import Task
 from acres_rl.sim.workers import Workers
 
@@ -38,10 +42,14 @@ class PpoLearner:
             *(f"reward_step/{term.name}" for term in task.spec.reward_terms),
             *optimisation.SCALAR_NAMES,
             "losses/explained_variance",
+            *imitation.SCALAR_NAMES,
+            "corrections/practising",
             *(f"charts/action_std_{axis.name}" for axis in task.spec.actions),
             *(f"charts/{name}" for name in ("learning_rate", "reward_scale", "value_mean")),
             *(f"time/{name}_s" for name in ("rollout", "env", "update")),
         )
+        self._corrections: Sequence[Correction] = ()
+        self._imitation = Imitation(self.network, (), config.ppo.gamma)
         self._begin_stage()
 
     def update(self, index: int) -> Generator[None, None, Scalars]:
@@ -50,14 +58,17 @@ class PpoLearner:
         seed = np.random.SeedSequence((self._config.seed, index)).generate_state(1)
         random = torch.Generator().manual_seed(int(seed[0]))
         began = self._clock()
-        yield from rollout.collect(random, self._clock)
+        corrections = self._config.corrections
+        rollout.recorder.restarted(self._practice.deal(index, corrections, np.random.default_rng(seed)))
+        taught = self._imitation.prepare(corrections, self._scaler.scale)
+        yield from rollout.collect(random, self._clock, self._practice.slots)
         collected = self._clock()
 
         terms = rollout.reward_terms()
         samples = rollout.samples(terms, self._scaler, settings, self._workers)
         elapsed = min(self.curriculum.env_steps / settings.schedule_env_steps, 1.0)
         learning_rate = settings.learning_rate * (1 - elapsed * (1 - settings.final_learning_rate_share))
-        losses = yield from self._optimisation.run(samples, learning_rate, random)
+        losses = yield from self._optimisation.run(samples, self._imitation, learning_rate, random)
         self.network.normaliser.include(rollout.observations())
 
         outcomes = rollout.outcomes()
@@ -65,6 +76,8 @@ class PpoLearner:
         return {
             **episode_scalars(self._task.spec, outcomes, self.curriculum),
             **losses,
+            **taught,
+            **({"corrections/practising": self._practice.slots} if taught else {}),
             **self._charts(terms, samples),
             "charts/learning_rate": learning_rate,
             "time/rollout_s": collected - began,
@@ -72,9 +85,21 @@ class PpoLearner:
             "time/update_s": self._clock() - collected,
         }
 
-    def enter_next_stage(self) -> None:
-        self.curriculum.move_on()
+    def enter_stage(self, index: int) -> None:
+        self.curriculum.enter(index)
         self._begin_stage()
+
+    def configure(self, config: Config) -> None:
+        self._config, self._optimisation.settings = config, config.ppo
+        self.curriculum.configure(config.curriculum)
+
+    def learn_from(self, corrections: Sequence[Correction]) -> None:
+        self._corrections = corrections
+        self._imitation = Imitation(self.network, corrections, self._config.ppo.gamma)
+        self._rollout.recorder.restarted(self._practice.choose(corrections))
+
+    def mishaps(self) -> list[Mishap]:
+        return self._rollout.recorder.take()
 
     def driver(self) -> PolicyDriver:
         return PolicyDriver(self._task.spec, self._config.network, self.network.state_dict())
@@ -87,6 +112,7 @@ class PpoLearner:
                 "reward_moments": self._scaler.moments.state_dict(),
                 "discounted_returns": self._scaler.returns,
                 "curriculum": self.curriculum.state(),
+                "practising": self._practice.slots,
                 "simulator": simulator_state(self._simulator),
             }
         )
@@ -100,6 +126,8 @@ class PpoLearner:
             self._begin_stage()
         if restore_simulator(self._simulator, state["simulator"]):
             self._scaler.returns = state["discounted_returns"].numpy()
+            self._practice.slots = state["practising"]
+            self._rollout.recorder.restarted(np.arange(len(self._simulator.state)))
             return True
         self._begin_episodes()
         return False
@@ -114,11 +142,15 @@ class PpoLearner:
         self._rollout = Rollout(
             self.network, self._simulator, self._config.ppo.rollout_steps, self._precision
         )
+        self._practice = Practice(self._task, self._simulator, self._config.ppo.rollout_steps)
+        self._practice.choose(self._corrections)
         self._begin_episodes()
 
     def _begin_episodes(self) -> None:
         self._simulator.seed((self._config.seed, self.curriculum.index, self.curriculum.env_steps))
         stepping.begin(self._simulator)
+        self._practice.slots = 0
+        self._rollout.recorder.restarted(np.arange(len(self._simulator.state)))
         self._scaler.returns = np.zeros_like(self._scaler.returns)
 
     def _charts(self, terms: Floats, samples: Samples) -> Scalars:

@@ -9,6 +9,7 @@ from torch import Tensor
 
 from acres_rl.learners.learner import Scalars
 from acres_rl.learners.networks import ActorCritic
+from acres_rl.learners.ppo.imitation import Imitation
 from acres_rl.learners.ppo.losses import DIAGNOSTICS, Samples, ppo_loss
 from acres_rl.protocol.errors import AcresError
 from acres_rl.protocol.settings.training import PpoSettings
@@ -21,14 +22,14 @@ SCALAR_NAMES = (*(f"losses/{name}" for name in (*DIAGNOSTICS, "grad_norm", "kl_s
 
 class Optimisation:
     def __init__(self, network: ActorCritic, settings: PpoSettings, workers: Workers) -> None:
-        self._network, self._settings, self._workers = network, settings, workers
+        self._network, self.settings, self._workers = network, settings, workers
         self._parameters = list(network.parameters())
         self.adam = torch.optim.Adam(self._parameters, eps=1e-5, fused=True)
 
     def run(
-        self, samples: Samples, learning_rate: float, random: torch.Generator
+        self, samples: Samples, imitation: Imitation, learning_rate: float, random: torch.Generator
     ) -> Generator[None, None, Scalars]:
-        settings = self._settings
+        settings = self.settings
         self.adam.param_groups[0]["lr"] = learning_rate
         minibatches = (
             rows
@@ -40,6 +41,7 @@ class Optimisation:
         history, steps = [], 0
         for rows in minibatches:
             diagnostics = self._backward(samples, rows.to(samples.sample.device))
+            imitation.add_gradients(random)
             norm = float(
                 torch.nn.utils.clip_grad_norm_(self._parameters, settings.max_grad_norm, foreach=True)
             )
@@ -75,6 +77,6 @@ class Optimisation:
         """Gives a chunk's share of each gradient, and last its share of the diagnostics."""
         chunk = Samples(*(column.index_select(0, rows) for column in samples))
         chunk.advantage.sub_(centre).div_(spread)
-        loss, diagnostics = ppo_loss(self._network, chunk, self._settings)
+        loss, diagnostics = ppo_loss(self._network, chunk, self.settings)
         share = len(rows) / total
         return [*torch.autograd.grad(share * loss, self._parameters), share * diagnostics]

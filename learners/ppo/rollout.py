@@ -15,6 +15,7 @@ from acres_rl.learners.ppo.squashed import log_probability
 from acres_rl.protocol.settings.training import PpoSettings
 from acres_rl.sim import stepping
 from acres_rl.sim.arrays import Floats
+from acres_rl.sim.recorder import Recorder
 from acres_rl.sim.task import NOT_ENDED, Outcomes, Simulator
 from acres_rl.sim.workers import Workers
 
@@ -39,9 +40,13 @@ class Rollout:
         self._samples = torch.empty_like(self._means)
         self._transitions: list[stepping.Transition] = []
         self._seen: list[Floats] = []
+        self._practising = 0
         self.env_s = 0.0
+        self.recorder = Recorder(simulator)
 
-    def collect(self, random: torch.Generator, clock: Clock) -> Generator[None]:
+    def collect(self, random: torch.Generator, clock: Clock, practising: int = 0) -> Generator[None]:
+        """The first `practising` slots are learnt from, but their episodes say nothing of the stage."""
+        self._practising = practising
         network, simulator = self._network, self._simulator
         deviation = network.log_deviation.detach().exp()
         self._samples = deviation * torch.randn(self._means.shape, generator=random).to(self._device)
@@ -56,6 +61,7 @@ class Rollout:
             began = clock()
             self._transitions.append(stepping.advance(simulator, actions))
             self.env_s += clock() - began
+            self.recorder.record(actions, self._transitions[-1], practising)
             yield
         self._inputs[-1] = self._normalised(simulator.observation)
 
@@ -66,7 +72,8 @@ class Rollout:
         ended = [transition.final_rows for transition in self._transitions]
         # Joined as bytes: numpy would compare the nested fields of every part.
         rows = np.frombuffer(b"".join(part.tobytes() for part in ended), ended[0].dtype)
-        return self._simulator.outcomes(rows)
+        slots = np.concatenate([transition.ended for transition in self._transitions])
+        return self._simulator.outcomes(rows.compress(slots >= self._practising))
 
     def reward_terms(self) -> Floats:
         return np.stack([transition.terms for transition in self._transitions])

@@ -3,39 +3,49 @@
 import json
 from collections.abc import Iterator
 from itertools import groupby
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from msgspec.inspect import Metadata, StructType, type_info
 
 from acres_rl.protocol.settings.kinds import Section
+from acres_rl.protocol.status import SettingChange
+
+Changes = Literal["never", "on_resume", "live"]
 
 
 class Setting(NamedTuple):
     path: tuple[str | int, ...]
     value: Any
     meaning: str
-    fixed: bool
+    changes: Changes
 
     @property
     def key(self) -> str:
         return ".".join(map(str, self.path))
 
 
-def settings_of(section: Section, path: tuple[str | int, ...] = (), fixed: bool = False) -> Iterator[Setting]:
+def settings_of(
+    section: Section, path: tuple[str | int, ...] = (), inherited: Changes = "on_resume"
+) -> Iterator[Setting]:
     info = type_info(type(section))
     assert isinstance(info, StructType)
     for field in info.fields:
         value, here = getattr(section, field.name), (*path, field.name)
         notes = field.type if isinstance(field.type, Metadata) else Metadata(field.type)
-        is_fixed = fixed or bool(notes.extra)
+        changes = (notes.extra or {}).get("changes", inherited)
         if isinstance(value, Section):
-            yield from settings_of(value, here, is_fixed)
+            yield from settings_of(value, here, changes)
         elif isinstance(value, tuple) and value and isinstance(value[0], Section):
             for index, item in enumerate(value):
-                yield from settings_of(item, (*here, index), is_fixed)
+                yield from settings_of(item, (*here, index), changes)
         else:
             meaning = (notes.extra_json_schema or {}).get("description", "")
-            yield Setting(here, value, meaning, is_fixed)
+            yield Setting(here, value, meaning, changes)
+
+
+def differences(before: Section, after: Section) -> list[SettingChange]:
+    pairs = zip(settings_of(before), settings_of(after))
+    return [SettingChange(old.key, old.value, new.value) for old, new in pairs if old.value != new.value]
 
 
 def as_toml(section: Section) -> str:
@@ -47,5 +57,5 @@ def as_toml(section: Section) -> str:
             lines += ["", f"[[{name}]]" if isinstance(table[-1], int) else f"[{name}]"]
         for setting in settings:
             assignment = f"{setting.path[-1]} = {json.dumps(setting.value, ensure_ascii=False)}"
-            lines.append(f"{assignment:<36} # {setting.meaning}")
+            lines.append(f"{assignment:<36} # {setting.meaning}{' (live)' * (setting.changes == 'live')}")
     return "\n".join(lines)

@@ -22,4 +22,9 @@ def means(description: str) -> Meta:
 
 def means_for_good(description: str) -> Meta:
     """Describes a setting that a run cannot change once it has started."""
-    return Meta(description=description, extra={"fixed": True})
+    return Meta(description=description, extra={"changes": "never"})
+
+
+def means_for_now(description: str) -> Meta:
+    """Describes a setting that can change while the run trains."""
+    return Meta(description=description, extra={"changes": "live"})

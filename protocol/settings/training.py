@@ -13,6 +13,7 @@ from acres_rl.protocol.settings.kinds import (
     Whole,
     means,
     means_for_good,
+    means_for_now,
 )
 from acres_rl.protocol.settings.world import (
     EnvSettings,
@@ -29,8 +30,12 @@ Width = Annotated[int, Meta(ge=1, le=4096)]
 
 
 class BudgetSettings(Section, frozen=True):
-    max_env_steps: Annotated[Whole, means("Finish after this many steps in all; 0 for no limit")] = 2 * 10**9
-    max_minutes: Annotated[NonNegative, means("Finish after this much training in all; 0 for no limit")] = 0.0
+    max_env_steps: Annotated[Whole, means_for_now("Finish after this many steps in all; 0 for no limit")] = (
+        2 * 10**9
+    )
+    max_minutes: Annotated[
+        NonNegative, means_for_now("Finish after this much training in all; 0 for no limit")
+    ] = 0.0
 
 
 class NetworkSettings(Section, frozen=True):
@@ -43,19 +48,39 @@ class NetworkSettings(Section, frozen=True):
 
 class PpoSettings(Section, frozen=True):
     rollout_steps: Annotated[Count, means("Steps of each vehicle for an update")] = 64
-    epochs: Annotated[Count, means("Passes over a rollout")] = 4
-    minibatches: Annotated[Count, means("Gradient steps in a pass")] = 8
+    epochs: Annotated[Count, means_for_now("Passes over a rollout")] = 4
+    minibatches: Annotated[Count, means_for_now("Gradient steps in a pass")] = 8
     gamma: Annotated[float, Meta(gt=0, lt=1), means("Discount for each step")] = 0.995
-    gae_lambda: Annotated[Share, means("Trace decay of the advantage estimate")] = 0.95
-    learning_rate: Annotated[Positive, means("Adam's learning rate at the start")] = 3e-4
-    final_learning_rate_share: Annotated[Share, means("It falls linearly to this share of itself")] = 0.1
-    schedule_env_steps: Annotated[Positive, means("Over this many steps")] = 2e9
-    clip: Annotated[Positive, means("Clip range of the probability ratio")] = 0.2
-    value_clip: Annotated[Positive, means("Clip range of the value")] = 0.2
-    value_weight: Annotated[NonNegative, means("Weight of the value loss")] = 0.5
-    entropy_weight: Annotated[NonNegative, means("Weight of the entropy bonus")] = 0.001
-    max_grad_norm: Annotated[Positive, means("The gradient's norm is clipped here")] = 0.5
-    kl_stop: Annotated[NonNegative, means("End an update at this approximate KL; 0 for never")] = 1.0
+    gae_lambda: Annotated[Share, means_for_now("Trace decay of the advantage estimate")] = 0.95
+    learning_rate: Annotated[Positive, means_for_now("Adam's learning rate at the start")] = 3e-4
+    final_learning_rate_share: Annotated[
+        Share, means_for_now("It falls linearly to this share of itself")
+    ] = 0.1
+    schedule_env_steps: Annotated[Positive, means_for_now("Over this many steps")] = 2e9
+    clip: Annotated[Positive, means_for_now("Clip range of the probability ratio")] = 0.2
+    value_clip: Annotated[Positive, means_for_now("Clip range of the value")] = 0.2
+    value_weight: Annotated[NonNegative, means_for_now("Weight of the value loss")] = 0.5
+    entropy_weight: Annotated[NonNegative, means_for_now("Weight of the entropy bonus")] = 0.001
+    max_grad_norm: Annotated[Positive, means_for_now("The gradient's norm is clipped here")] = 0.5
+    kl_stop: Annotated[NonNegative, means_for_now("End an update at this approximate KL; 0 for never")] = 1.0
+
+
+class CorrectionSettings(Section, frozen=True):
+    imitation_weight: Annotated[NonNegative, means("Weight of the loss on people's labels; 0 for none")] = 6.0
+    tolerance: Annotated[
+        Positive, means("Trust falls by e for this much less scaled return than expected")
+    ] = 0.03
+    least_trust: Annotated[Share, means("The share of the weight that any labels keep")] = 0.01
+    batch: Annotated[Count, means("Labels in each gradient step")] = 256
+    practice_share: Annotated[
+        float, Meta(ge=0, le=0.9), means("The most of the vehicles that practise corrected situations")
+    ] = 0.25
+    practice_s: Annotated[Positive, means("How long a situation is driven, in practice and in `assess`")] = (
+        15.0
+    )
+    practice_half_life: Annotated[
+        Positive, means("A situation is practised half as much after this many updates")
+    ] = 1000.0
 
 
 class StageSettings(Section, frozen=True):
@@ -65,10 +90,14 @@ class StageSettings(Section, frozen=True):
     transits: Annotated[int, Meta(ge=1, le=50_000), means("Transits to draw episodes from")] = 2000
     home_share: Annotated[Share, means("The share of transits that start at H")] = 0.4
     noise_scale: Annotated[float, Meta(ge=0, le=10), means("Multiplies every sensor error")] = 1.0
-    success: Annotated[Share, means("Gate: the share of recent episodes that succeed")] = 0.7
-    episodes: Annotated[int, Meta(ge=1, le=100_000), means("Gate: how many recent episodes are judged")] = 400
-    min_env_steps: Annotated[Whole, means("Gate: the steps to spend in the stage first")] = 10_000_000
-    max_env_steps: Annotated[Whole, means("Move on after this many steps in any case; 0 for never")] = 0
+    success: Annotated[Share, means_for_now("Gate: the share of recent episodes that succeed")] = 0.7
+    episodes: Annotated[
+        int, Meta(ge=1, le=100_000), means_for_now("Gate: how many recent episodes are judged")
+    ] = 400
+    min_env_steps: Annotated[Whole, means_for_now("Gate: the steps to spend in the stage first")] = 10_000_000
+    max_env_steps: Annotated[
+        Whole, means_for_now("Move on after this many steps in any case; 0 for never")
+    ] = 0
 
 
 class CurriculumSettings(Section, frozen=True):
@@ -85,13 +114,17 @@ class CurriculumSettings(Section, frozen=True):
 
 
 class ValidationSettings(Section, frozen=True):
-    every_updates: Annotated[Count, means("Validate this often, and at the end of a stage or run")] = 100
+    every_updates: Annotated[
+        Count, means_for_now("Validate this often, and at the end of a stage or run")
+    ] = 100
     transits: Annotated[int, Meta(ge=1, le=50_000), means("Transits in a transit stage's validation")] = 64
 
 
 class CheckpointSettings(Section, frozen=True):
-    every_updates: Annotated[Count, means("Save this often, and at each pause, stop and new stage")] = 25
-    keep: Annotated[int, Meta(ge=2, le=100_000), means("How many of the newest checkpoints stay")] = 5
+    every_updates: Annotated[
+        Count, means_for_now("Save this often, and at each pause, stop and new stage")
+    ] = 25
+    keep: Annotated[int, Meta(ge=2, le=100_000), means_for_now("How many of the newest checkpoints stay")] = 5
 
 
 class Config(Section, frozen=True):
@@ -108,6 +141,7 @@ class Config(Section, frozen=True):
     reference: ReferenceSettings = ReferenceSettings()
     network: NetworkSettings = NetworkSettings()
     ppo: PpoSettings = PpoSettings()
+    corrections: Annotated[CorrectionSettings, means_for_now("Learning from people")] = CorrectionSettings()
     curriculum: CurriculumSettings = CurriculumSettings()
     validation: ValidationSettings = ValidationSettings()
     checkpoints: CheckpointSettings = CheckpointSettings()

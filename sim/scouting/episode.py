@@ -19,7 +19,7 @@ from acres_rl.sim.task import NOT_ENDED
 @kernel
 def start_episode(episode: Episode, world: World, rules: Rules) -> None:
     """Starts at rest on the path as measured: on the true path, a vehicle could read off its own bias."""
-    drawn = int(uniform(episode.stream) * len(world.bank.routes))
+    drawn = int(uniform(episode.stream) * world.own_routes)
     episode.route = drawn if episode.assigned_route == ANY_ROUTE else episode.assigned_route
     episode.ending, episode.true_point, episode.measured_point = NOT_ENDED, 0, 0
     episode.props.key, episode.props.x_m = next_bits(episode.stream), math.inf
@@ -40,10 +40,10 @@ def start_episode(episode: Episode, world: World, rules: Rules) -> None:
 
 @kernel
 def step_episode(
-    episode: Episode, curvature_action: float, speed_action: float, terms: Floats, world: World, rules: Rules
+    episode: Episode, action: Floats, by_person: bool, terms: Floats, world: World, rules: Rules
 ) -> None:
     body, tally, route = episode.body, episode.tally, world.bank.routes[episode.route]
-    squared_change = _drive(episode, curvature_action, speed_action, rules)
+    squared_change = _drive(episode, action, by_person, rules)
     frame = frame_at(body.x_m, body.y_m, body.heading_rad)
     _sense(episode, frame, world, rules)
 
@@ -76,11 +76,11 @@ def observe_episode(episode: Episode, seen: Floats, scan: Floats, world: World, 
 
 
 @kernel
-def _drive(episode: Episode, curvature_action: float, speed_action: float, rules: Rules) -> float:
+def _drive(episode: Episode, action: Floats, by_person: bool, rules: Rules) -> float:
     """Carries an action out, and gives the squared change of the command."""
     body, command, vehicle = episode.body, episode.command, rules.vehicle
-    turn, pace = commands.safe_action(curvature_action, speed_action)
-    if rules.env.launch_hold:
+    turn, pace = commands.safe_action(float(action[0]), float(action[1]))
+    if rules.env.launch_hold and not by_person:
         pace = commands.hold_launch(command, pace, body.speed_mps, vehicle)
     squared_change = (turn - command.curvature_action) ** 2 + (pace - command.speed_action) ** 2
     command.curvature_action, command.speed_action = turn, pace

@@ -67,6 +67,13 @@ def bank_of(courses: Sequence[Course], ground: Ground, vehicle: VehicleSettings)
     return RouteBank(routes, points.astype(np.float32), sites[:used])
 
 
+def joined(first: RouteBank, second: RouteBank) -> RouteBank:
+    bank = RouteBank(*map(np.concatenate, zip(first, second)))
+    bank.routes["first_point"][len(first.routes) :] += len(first.points)
+    bank.routes["first_site"][len(first.routes) :] += len(first.sites)
+    return bank
+
+
 def digest_of(bank: RouteBank) -> str:
     return hashlib.sha256(bank.points.tobytes() + bank.routes["points"].tobytes()).hexdigest()[:16]
 

@@ -62,6 +62,9 @@ class Rules(msgspec.Struct):
 
 
 class World(NamedTuple):
+    """New episodes draw from the bank's first `own_routes`. The others are those of guests."""
+
     ground: Ground
     walls: Walls
     bank: RouteBank
+    own_routes: int

@@ -1,8 +1,15 @@
 """Scouting on one farm: which episodes each stage trains on and is judged by."""
 
 from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+from scipy.spatial import KDTree
 
 from acres_rl.protocol.settings.training import Config, StageSettings
+from acres_rl.sim.arrays import Integers, Rows
+from acres_rl.sim.scouting.cab import ScoutingCab
+from acres_rl.sim.scouting.context import Context
 from acres_rl.sim.scouting.farm import paths
 from acres_rl.sim.scouting.farm.farm import Farm
 from acres_rl.sim.scouting.farm.paths import Course
@@ -10,6 +17,7 @@ from acres_rl.sim.scouting.reference import ReferenceDriver
 from acres_rl.sim.scouting.simulator import ScoutingSimulator
 from acres_rl.sim.scouting.spec import SPEC
 from acres_rl.sim.scouting.state import Rules
+from acres_rl.sim.snapshots import Snapshot, converted
 from acres_rl.sim.workers import Workers
 
 # Transits depend on the farm and one of these alone, so runs with different seeds meet the same ones.
@@ -52,6 +60,28 @@ class ScoutingTask:
             notices.append(f"the farm has no validation field, so {stage.name} validates on all fields")
         return notices
 
+    def place(self, row: Rows) -> str:
+        tree, fields = self._loop_places
+        _, nearest = tree.query((row["body"]["x_m"].item(), row["body"]["y_m"].item()))
+        name = self.farm.report.fields[fields[nearest]].name
+        return name if name.lower().startswith("field") else f"field {name}"
+
+    def owns(self, snapshot: Snapshot) -> bool:
+        return Context.unpacked(snapshot).farm == self.farm.digest
+
+    def reopen(self, snapshots: Sequence[Snapshot], count: int) -> ScoutingSimulator:
+        context = Context.unpacked(snapshots[-1])
+        simulator = ScoutingSimulator(self.farm, [context.course()], count, context.rules, self._workers)
+        simulator.seed(JUDGING_SEED)
+        simulator.host(snapshots)
+        return simulator
+
+    def cab(self, snapshot: Snapshot) -> ScoutingCab:
+        simulator = self.reopen([snapshot], 1)
+        simulator.state[:] = converted(snapshot.rows(), simulator.state.dtype)
+        simulator.observe()
+        return ScoutingCab(simulator, self.farm.outlines)
+
     def judging(self, courses: Sequence[Course], runs: int, noise_scale: float) -> ScoutingSimulator:
         """Gives `runs` environments for each course, with the same seeds for any driver."""
         simulator = self._simulator(courses, runs * len(courses), noise_scale, training=False)
@@ -66,6 +96,13 @@ class ScoutingTask:
 
     def fields(self, split: str) -> list[int]:
         return [index for index, field in enumerate(self.farm.report.fields) if split in (field.split, "all")]
+
+    @cached_property
+    def _loop_places(self) -> tuple[KDTree, Integers]:
+        """Gives points on the fields' loops, and the field of each."""
+        network, tracks = self.farm.network, self.farm.access.field_track
+        nodes = np.flatnonzero(np.isin(network.node_way, 2 * tracks))
+        return KDTree(network.node_pose[nodes, :2]), np.searchsorted(tracks, network.node_way[nodes] // 2)
 
     def _training_fields(self, stage: StageSettings) -> list[int]:
         fields = self.farm.report.fields

@@ -6,7 +6,7 @@ from textual.app import App
 
 from acres_rl.console.app import Console
 from acres_rl.console.braille import Canvas
-from acres_rl.console.chart import Chart, Curve
+from acres_rl.console.chart import Chart, Curve, Mark
 from acres_rl.protocol.launch import ensure_daemon
 from acres_rl.protocol.status import Series
 
@@ -74,7 +74,7 @@ async def test_no_values_end_a_chart(values):
     async with app.run_test(size=(30, 8)) as pilot:
         await app.mount(chart)
         steps = [10**12 + index for index in range(len(values))]
-        chart.show([Curve(Series(steps, steps, values), "red")], [5], 0)
+        chart.show([Curve(Series(steps, steps, values), "red")], [Mark(5, "stage"), Mark(10**15, "label")], 0)
         await pilot.pause()
         assert any("⠀" < letter <= "⣿" for letter in screen_text(app)) == bool(values)
 
@@ -82,4 +82,4 @@ async def test_no_values_end_a_chart(values):
 def test_a_diagonal_in_braille():
     canvas = Canvas(2, 1)
     canvas.line(np.array([0.0, 1.0]), np.array([0.0, 1.0]), "red")
-    assert canvas.rows()[0].plain == "⡠⠊"
+    assert canvas.rows() == [[("⡠⠊", "red")]]

@@ -22,7 +22,7 @@ from acres_rl.sim.scouting.farm.ground import LANE, Ground, class_at
 from acres_rl.sim.scouting.farm.joining import join_tracks
 from acres_rl.sim.scouting.farm.links import guess_links
 from acres_rl.sim.scouting.farm.network import Network, cost_matrix
-from acres_rl.sim.scouting.farm.raster import bucket_walls, paint_ground
+from acres_rl.sim.scouting.farm.raster import areas_of, bucket_walls, outlines_of, paint_ground
 from acres_rl.sim.scouting.farm.report import Field, Link, Report, Skipped, Split
 from acres_rl.sim.scouting.farm.shapes import Nearby
 from acres_rl.sim.scouting.farm.survey import Survey
@@ -52,10 +52,12 @@ def build_farm(survey: Survey, settings: FarmSettings) -> Farm:
     if not loops:
         raise bad_input(f"No field of {survey.name} has room for a loop that the vehicle can drive.")
     tracks = [*loops.values(), *lane_stretches(survey.lanes, obstacles)]
-    ground = paint_ground(survey, [], settings)
+    land = areas_of(survey, [], settings)
+    ground = paint_ground(land, settings)
     network = join_tracks(tracks, ground)
     if links := guess_links(tracks, network, fields, obstacles, settings.max_link_m):
-        ground = paint_ground(survey, links, settings)
+        land = areas_of(survey, links, settings)
+        ground = paint_ground(land, settings)
         network = join_tracks([*tracks, *lane_stretches(links, obstacles)], ground)
 
     areas = np.array([survey.fields[name].area for name in loops])
@@ -80,9 +82,8 @@ def build_farm(survey: Survey, settings: FarmSettings) -> Farm:
         ],
         [Link(link.length, list(link.coords), _degrees(link, survey)) for link in links],
     )
-    return Farm(
-        report, ground, bucket_walls(survey.walls, ground), network, Access(home_nodes, usable, field_track)
-    )
+    access = Access(home_nodes, usable, field_track)
+    return Farm(report, ground, bucket_walls(survey.walls, ground), network, access, outlines_of(land))
 
 
 def split_fields(count: int, seed: int) -> list[Split]:

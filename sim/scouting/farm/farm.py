@@ -1,7 +1,9 @@
 """A built farm: plain arrays and a report, which need no geodata library."""
 
+import hashlib
 import io
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,6 +13,7 @@ import numpy as np
 from acres_rl.sim.arrays import Flags, Integers
 from acres_rl.sim.scouting.farm.ground import Ground, Walls
 from acres_rl.sim.scouting.farm.network import Network
+from acres_rl.sim.scouting.farm.outlines import Outlines
 from acres_rl.sim.scouting.farm.report import Report
 
 
@@ -29,10 +32,20 @@ class Farm:
     walls: Walls
     network: Network
     access: Access
+    outlines: Outlines
+
+    @cached_property
+    def digest(self) -> str:
+        """Is the same for two farms with the same ground."""
+        ground = self.ground
+        corner = np.array([ground.west_m, ground.south_m])
+        return hashlib.sha256(
+            b"".join(map(np.ndarray.tobytes, (corner, ground.tile_index, ground.tiles)))
+        ).hexdigest()[:16]
 
     def to_bytes(self) -> bytes:
         arrays: dict[str, Any] = {"report": np.frombuffer(msgspec.json.encode(self.report), np.uint8)}
-        for part in (self.ground, self.walls, self.network, self.access):
+        for part in (self.ground, self.walls, self.network, self.access, self.outlines):
             arrays |= {f"{type(part).__name__}.{name}": value for name, value in part._asdict().items()}
         stream = io.BytesIO()
         np.savez_compressed(stream, **arrays)
@@ -43,6 +56,6 @@ class Farm:
         with np.load(path) as arrays:
             parts: list[Any] = [
                 kind(*(arrays[f"{kind.__name__}.{name}"][()] for name in kind._fields))
-                for kind in (Ground, Walls, Network, Access)
+                for kind in (Ground, Walls, Network, Access, Outlines)
             ]
             return cls(msgspec.json.decode(arrays["report"].tobytes(), type=Report), *parts)

@@ -1,6 +1,7 @@
 """Painting a survey into ground classes, one strip of tiles at a time."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import shapely
@@ -10,24 +11,52 @@ from acres_rl.sim.arrays import Integers
 from acres_rl.sim.kernels import allocating_kernel
 from acres_rl.sim.scouting.farm import ground
 from acres_rl.sim.scouting.farm.ground import CELL_M, TILE_CELLS, WALL_BUCKET_M, Ground, Walls
+from acres_rl.sim.scouting.farm.outlines import Outlines
 from acres_rl.sim.scouting.farm.shapes import Nearby, edges_of
 from acres_rl.sim.scouting.farm.survey import Survey
 
+OUTLINE_TOLERANCE_M = 0.1
 
-def paint_ground(survey: Survey, links: Sequence[shapely.LineString], settings: FarmSettings) -> Ground:
+
+class Areas(NamedTuple):
+    """The ground's classes as polygons, each lying on those before it."""
+
+    mapped: Sequence[shapely.Geometry]
+    fields: Sequence[shapely.Geometry]
+    crop: Sequence[shapely.Geometry]
+    surfaces: Sequence[shapely.Geometry]
+    obstacles: Sequence[shapely.Geometry]
+
+
+def areas_of(survey: Survey, links: Sequence[shapely.LineString], settings: FarmSettings) -> Areas:
     fields = list(survey.fields.values())
     surfaces = Nearby(survey.surfaces)
     crop = [field.buffer(-settings.edge_band_m) - surfaces(field) for field in fields]
     mapped = shapely.buffer([*fields, *survey.surfaces, *links], settings.verge_m, quad_segs=4)
+    return Areas(mapped, fields, crop, survey.surfaces, survey.water + survey.walls)
+
+
+def outlines_of(areas: Areas) -> Outlines:
+    layers = areas._replace(mapped=[shapely.union_all(areas.mapped)])
+    simplified = shapely.simplify([area for layer in layers for area in layer], OUTLINE_TOLERANCE_M)
+    layer_of_area = np.repeat(np.arange(len(layers)), list(map(len, layers)))
+    polygons, area = shapely.get_parts(simplified, return_index=True)
+    rings, polygon = shapely.get_rings(polygons, return_index=True)
+    first = np.cumsum([0, *shapely.get_num_coordinates(rings)])
+    corners = shapely.get_coordinates(rings).astype(np.float32)
+    return Outlines(corners, first, shapely.bounds(rings), polygon, layer_of_area[area[polygon]])
+
+
+def paint_ground(areas: Areas, settings: FarmSettings) -> Ground:
     layers = [
-        (ground.LANE, mapped),
-        (ground.EDGE_BAND, fields),
-        (ground.CROP, crop),
-        (ground.DEEP_CROP, shapely.buffer(crop, -settings.deep_crop_m)),
-        (ground.LANE, survey.surfaces),
-        (ground.OBSTACLE, survey.water + survey.walls),
+        (ground.LANE, areas.mapped),
+        (ground.EDGE_BAND, areas.fields),
+        (ground.CROP, areas.crop),
+        (ground.DEEP_CROP, shapely.buffer(areas.crop, -settings.deep_crop_m)),
+        (ground.LANE, areas.surfaces),
+        (ground.OBSTACLE, areas.obstacles),
     ]
-    bounds = shapely.total_bounds(mapped)
+    bounds = shapely.total_bounds(areas.mapped)
     corner = np.floor(bounds[:2])
     columns, rows = np.ceil((bounds[2:] - corner) / (CELL_M * TILE_CELLS)).astype(int)
     spans = np.concatenate([_spans(polygons, corner, code) for code, polygons in layers])

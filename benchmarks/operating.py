@@ -1,0 +1,59 @@
+"""A simulated operator, limited to the console's keys, drives field loops at half speed."""
+
+import numpy as np
+
+from acres_rl.protocol import Client
+from acres_rl.protocol.controls import moved
+from acres_rl.protocol.settings.world import VehicleSettings
+from acres_rl.sim.scouting.operator import KeyboardOperator
+
+from bench import options, scratch_daemon
+
+TIME_SCALE = 0.5
+
+
+def careful(controls, seed):
+    return KeyboardOperator(controls, VehicleSettings(), TIME_SCALE, seed).command
+
+
+def random_keys(controls, seed):
+    random, moves = np.random.default_rng(seed), ("left", "right", "faster", "slower")
+    return lambda frame: moved(controls, frame.command or frame.policy_command, random.choice(moves))
+
+
+def only_brakes(controls, seed):
+    return lambda frame: [0.0, 0.0]
+
+
+def always_left(controls, seed):
+    return lambda frame: [0.55, 0.3]
+
+
+def drive(client: Client, run: str, operator, number: int, most_steps: float = np.inf, **episode):
+    """Steps the vehicle frame by frame. The operator counts its own delays in frames."""
+    with client.takeover(run, f"simulated {operator.__name__}", "step", **episode) as wheel:
+        command = operator(wheel.controls, number)
+        while not wheel.frame.ending and wheel.frame.labelled < most_steps:
+            wheel.drive(command(wheel.frame))
+    return wheel
+
+
+def main() -> None:
+    parser = options(__doc__)
+    parser.add_argument("--loops", type=int, default=10)
+    arguments = parser.parse_args()
+    with scratch_daemon() as client:
+        client.start("a", farm=arguments.farm, max_env_steps=1)
+        client.wait("a")
+        completed = 0
+        for loop in range(arguments.loops):
+            wheel = drive(client, "a", careful, loop, stage=2, seed=loop)
+            crop = next(gauge.value for gauge in wheel.frame.gauges if gauge.name == "crop")
+            frame = wheel.frame
+            print(f"{wheel.opened.episode}: {frame.ending} after {frame.step / 10} s, {crop:.1f} m² of crop")
+            completed += wheel.frame.ending == "success"
+    print(f"{completed} of {arguments.loops} loops completed")
+
+
+if __name__ == "__main__":
+    main()

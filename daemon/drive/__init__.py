@@ -1,0 +1,1 @@
+"""The drive process: one vehicle that a person or a script steers."""

@@ -1,0 +1,92 @@
+"""One vehicle's episode, with the way back through it."""
+
+from collections import deque
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from acres_rl.daemon.labels.store import Label, packed
+from acres_rl.sim import stepping
+from acres_rl.sim.arrays import Floats
+from acres_rl.sim.records import as_bytes
+from acres_rl.sim.task import NOT_ENDED, Cab, Driver, Ending
+
+REWINDABLE_STEPS = 6000
+
+
+class Recording(NamedTuple):
+    """What was done from an episode's opening state: (steps, action axes)."""
+
+    actions: Floats
+    by_person: bool = False
+
+
+class Moment(NamedTuple):
+    """A state, and the person's command that led to it."""
+
+    row: bytes
+    command: list[float] | None
+
+
+class Ride:
+    def __init__(self, cab: Cab, policy: Driver, recording: Recording) -> None:
+        self.cab, self._policy, self._recording = cab, policy, recording
+        self._simulator = cab.simulator
+        self._opening = Moment(self._simulator.state.tobytes(), None)
+        self._opening_step = int(self._simulator.outcomes(self._simulator.state).steps[0])
+        self._moments = deque[Moment](maxlen=REWINDABLE_STEPS + 1)
+        self.restart(replay=False)
+
+    @property
+    def command(self) -> list[float] | None:
+        return self._moments[-1].command
+
+    @property
+    def replaying(self) -> bool:
+        return self._on_record and self.step - self._opening_step < len(self._recording.actions)
+
+    def advance(self, command: Sequence[float] | None, step_shown: int) -> Label | None:
+        """Takes a step with a person's command and gives its label, or else with the recording or policy."""
+        simulator, row = self._simulator, self._moments[-1].row
+        observation, policy_action = packed(simulator.observation[0]), self.policy_action
+        by_person = command is not None
+        if command is not None:
+            action, self._on_record = self.cab.action_for(command), False
+        elif self.replaying:
+            action, by_person = (
+                self._recording.actions[self.step - self._opening_step],
+                self._recording.by_person,
+            )
+        else:
+            action = policy_action
+        transition = stepping.advance(simulator, action[None], restart=False, by_person=by_person)
+        self._moments.append(Moment(simulator.state.tobytes(), None if command is None else list(command)))
+        self._arrive(self.step + 1, int(transition.ending[0]))
+        if command is None:
+            return None
+        actions = packed(command), packed(action), packed(policy_action), packed(self.cab.executed())
+        return Label(self.step - 1, step_shown, float(transition.terms.sum()), *actions, observation, row)
+
+    def back_to(self, step: int) -> None:
+        """Goes as far towards an earlier step as the moments reach."""
+        if steps := min(self.step - step, len(self._moments) - 1):
+            for _ in range(steps):
+                self._moments.pop()
+            self._return(self.step - steps)
+
+    def restart(self, replay: bool) -> None:
+        self._moments.clear()
+        self._moments.append(self._opening)
+        self._on_record = replay
+        self._return(self._opening_step)
+
+    def _return(self, step: int) -> None:
+        as_bytes(self._simulator.state)[0] = np.frombuffer(self._moments[-1].row, np.uint8)
+        self._simulator.observe()
+        self._arrive(step, NOT_ENDED)
+
+    def _arrive(self, step: int, ending: int) -> None:
+        self.step: int = step
+        self.ending: Ending | None = None if ending == NOT_ENDED else self._simulator.spec.endings[ending]
+        self.policy_action: Floats = self._policy.act(self._simulator.observation)[0]

@@ -1,0 +1,165 @@
+"""The rules of a takeover: which commands count, when the vehicle steps, and when it freezes."""
+
+from collections import deque
+from typing import assert_never
+
+from msgspec.structs import replace
+
+from acres_rl.daemon.drive.labelling import Labelling
+from acres_rl.daemon.drive.ride import Ride
+from acres_rl.protocol import requests
+from acres_rl.protocol.driving import Frame, Frozen, Pace
+from acres_rl.protocol.errors import AcresError
+from acres_rl.protocol.scene import Line, Scene
+
+SILENCE_S = 0.7
+# Commands may go on arriving while pictures do not. Nobody can steer by a picture this old.
+STALE_PICTURE_S = 1.25
+TIMED_STEPS = 256
+
+
+class Takeover:
+    """Each step makes a new frame id. So does each jump or freeze, and a command from before one is void.
+
+    The caller gives the time, in seconds.
+    """
+
+    def __init__(self, ride: Ride, labelling: Labelling, pace: Pace) -> None:
+        self._ride, self._labelling, self._pace = ride, labelling, pace
+        self._spec = ride.cab.simulator.spec
+        self._frame_id = self._first_valid_id = self._seen = 1
+        self._seq = -1
+        self._command: list[float] | None = None
+        self._frozen: Frozen | None = "opened"
+        self._time_scale = 1.0
+        self._heard_at = self._step_due_at = 0.0
+        self._stepped_at = deque[float](maxlen=TIMED_STEPS)
+        self._scene: tuple[int, Scene] | None = None
+
+    def obey(self, request: requests.Steering, now: float) -> Frame:
+        self.tick(now)
+        match request:
+            case requests.Drive():
+                self._drive(request, now)
+            case requests.SetTimeScale():
+                self._time_scale = request.scale
+            case requests.Freeze():
+                self._freeze("asked", close=bool(self._labelling.pending))
+            case requests.Rewind():
+                self._freeze("rewound")
+                self._ride.back_to(self._ride.step - request.steps)
+                self._labelling.withdraw_from(self._ride.step)
+            case requests.Undo():
+                self._freeze("rewound")
+                if (first_step := self._labelling.undo()) is not None:
+                    self._ride.back_to(first_step)
+            case requests.Replay():
+                self._freeze("opened")
+                self._labelling.seal()
+                self._ride.restart(replay=True)
+            case _:
+                assert_never(request)
+        return self.frame()
+
+    def due_at(self) -> float | None:
+        """Gives the time at which `tick` has something to do."""
+        if self._pace == "step" or (self._frozen and not self._labelling.pending):
+            return None
+        silent_at = self._heard_at + SILENCE_S
+        return silent_at if self._ride.ending else min(silent_at, self._step_due_at)
+
+    def tick(self, now: float) -> None:
+        if (due_at := self.due_at()) is None or now < due_at:
+            return
+        if now >= self._heard_at + SILENCE_S:
+            self._freeze("silence")
+        elif self._is_stale(self._seen, now):
+            self._freeze("delay")
+        else:
+            self._step(now)
+            # After a stall, the vehicle goes on at its pace, and does not rush to catch up.
+            self._step_due_at = max(self._step_due_at, now - self._period_s / 2) + self._period_s
+
+    def close_segment(self) -> None:
+        ending = self._ride.ending
+        failed_at = self._ride.step if ending and ending.kind == "failure" else None
+        self._labelling.close(ending.name if ending else None, failed_at)
+
+    def frame(self) -> Frame:
+        ride, cab = self._ride, self._ride.cab
+        if self._scene is None or self._scene[0] != self._frame_id:
+            self._scene = self._frame_id, cab.scene()
+        scene, policy_command = self._scene[1], cab.command_for(ride.policy_action)
+        arcs = [Line("policy", cab.arc(policy_command))]
+        if (command := ride.command if self._frozen else self._command) is not None:
+            arcs.append(Line("person", cab.arc(command)))
+        return Frame(
+            id=self._frame_id,
+            step=ride.step,
+            source="policy" if ride.command is None else "human",
+            pose=cab.pose(),
+            ending=ride.ending.name if ride.ending else None,
+            command=ride.command,
+            policy_command=policy_command,
+            frozen="ended" if ride.ending else self._frozen,
+            replaying=ride.replaying,
+            time_scale=self._time_scale,
+            labelled=self._labelling.frames,
+            gauges=cab.gauges(),
+            scene=replace(scene, shapes=[*scene.shapes, *arcs]),
+        )
+
+    @property
+    def _period_s(self) -> float:
+        return self._spec.step_s / self._time_scale
+
+    def _drive(self, request: requests.Drive, now: float) -> None:
+        self._check(request)
+        if request.seq <= self._seq or request.seen < self._first_valid_id:
+            return
+        self._seq = request.seq
+        by_clock = self._pace == "clock" and not request.once
+        if by_clock and self._is_stale(request.seen, now):
+            self._freeze("delay")
+            return
+        self._command, self._seen, self._heard_at = request.command, request.seen, now
+        self._labelling.confirm()
+        if request.command is None:
+            self.close_segment()
+        if not by_clock and not self._ride.ending:
+            self._step(now)
+            self._labelling.confirm()
+        if self._ride.ending:
+            self.close_segment()
+        if self._frozen:
+            self._step_due_at = now + self._period_s
+        self._frozen = "ended" if self._ride.ending else "asked" if request.once else None
+
+    def _check(self, request: requests.Drive) -> None:
+        controls, command = self._spec.controls, request.command
+        if request.seen > self._frame_id:
+            raise AcresError("bad_request", f"`seen` is a frame's id, and the newest is {self._frame_id}.")
+        if command is not None and (
+            len(command) != len(controls)
+            or not all(one.range[0] <= number <= one.range[1] for one, number in zip(controls, command))
+        ):
+            wanted = ", ".join("{} from {:g} to {:g}".format(one.name, *one.range) for one in controls)
+            raise AcresError("bad_request", f"`command` is nil, or one number for each control: {wanted}.")
+
+    def _is_stale(self, seen: int, now: float) -> bool:
+        """A picture ages from the step that follows it."""
+        behind = min(self._frame_id - seen, len(self._stepped_at))
+        return behind > 0 and now - self._stepped_at[-behind] > STALE_PICTURE_S
+
+    def _step(self, now: float) -> None:
+        step_shown = self._ride.step - (self._frame_id - self._seen)
+        if label := self._ride.advance(self._command, step_shown):
+            self._labelling.pending.append(label)
+        self._frame_id += 1
+        self._stepped_at.append(now)
+
+    def _freeze(self, reason: Frozen, close: bool = True) -> None:
+        if close:
+            self.close_segment()
+        self._frozen = reason
+        self._frame_id = self._first_valid_id = self._frame_id + 1

@@ -1,0 +1,1 @@
+"""People's labels: the store, its one writer, and exports."""

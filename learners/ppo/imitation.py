@@ -1,0 +1,87 @@
+"""The loss that pulls the policy towards people's labels, beside PPO's own.
+
+Labels are trusted stretch by stretch, as far as the person did better there than the critic expects of
+the policy. So poor driving has little pull, and the policy is free to outgrow its teacher.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from acres_rl.learners.corrections import Correction
+from acres_rl.learners.learner import Scalars
+from acres_rl.learners.networks import ActorCritic
+from acres_rl.protocol.settings.training import CorrectionSettings
+
+STRETCH_STEPS = 40
+# Fewer labels than this pull with less than the whole weight, so that a handful cannot reshape the policy.
+AMPLE_FRAMES = 1000
+# Beyond this error in an action, a label pulls no harder.
+LARGEST_ERROR = 0.1
+SCALAR_NAMES = ("losses/imitation", "corrections/frames", "corrections/trust")
+
+
+class Imitation:
+    def __init__(self, network: ActorCritic, corrections: Sequence[Correction], gamma: float) -> None:
+        self._network = network
+        self.weight = 0.0
+        self._frames = sum(len(correction.action) for correction in corrections)
+        if not corrections:
+            return
+        device = network.log_deviation.device
+        self._observation, self._action = (
+            torch.from_numpy(np.concatenate(column)).to(device)
+            for column in zip(*((correction.observation, correction.action) for correction in corrections))
+        )
+        # A stretch earns the rewards of its steps but the last, whose observation gives the value to come.
+        owners, stretches = zip(
+            *(
+                (owner, rewards)
+                for owner, correction in enumerate(corrections)
+                for rewards in np.array_split(
+                    correction.reward, max(round(len(correction.reward) / STRETCH_STEPS), 1)
+                )
+            )
+        )
+        own, owner = torch.arange(len(owners)), torch.tensor(owners)
+        beside = torch.stack([own - 1, own, own + 1]).clamp(0, len(owners) - 1)
+        self._neighbours = torch.where(owner[beside] == owner, beside, own)
+        self._lengths = torch.tensor(list(map(len, stretches)))
+        self._lasts = self._lengths.cumsum(0) - 1
+        self._earned = torch.tensor(
+            [rewards[:-1] @ gamma ** np.arange(len(rewards) - 1) for rewards in stretches]
+        )
+        self._discount = gamma ** (self._lengths - 1)
+
+    @torch.no_grad()
+    def prepare(self, settings: CorrectionSettings, reward_scale: float) -> Scalars:
+        """Weighs the labels for one update."""
+        if not self._frames:
+            return {}
+        network, ends = self._network, torch.stack([self._lasts - self._lengths + 1, self._lasts])
+        first, last = network.critic(network.normaliser(self._observation[ends])).squeeze(2).cpu()
+        advantage = reward_scale * self._earned + self._discount * last - first
+        # The critic is often wrong about one stretch, and seldom about three in a row.
+        trust = (advantage[self._neighbours].amin(dim=0) / settings.tolerance).clamp(
+            max=0
+        ).exp() * self._lengths
+        self._pulls = trust / max(float(trust.sum()), AMPLE_FRAMES)
+        self._pulls += settings.least_trust * self._lengths / max(self._frames, AMPLE_FRAMES)
+        self.weight, self._batch = settings.imitation_weight * float(self._pulls.sum()), settings.batch
+        spread = torch.arange(0, self._frames, 1 + self._frames // AMPLE_FRAMES)
+        return dict(
+            zip(SCALAR_NAMES, (float(self._error(spread)), self._frames, float(trust.sum()) / self._frames))
+        )
+
+    def add_gradients(self, random: torch.Generator) -> None:
+        if self.weight:
+            stretches = torch.multinomial(self._pulls, self._batch, replacement=True, generator=random)
+            back = (torch.rand(self._batch, generator=random) * self._lengths[stretches]).long()
+            torch.autograd.backward(self.weight * self._error(self._lasts[stretches] - back))
+
+    def _error(self, rows: Tensor) -> Tensor:
+        """Regresses the squashed mean and leaves the deviation alone: full lock has no finite inverse."""
+        mean = self._network.actor(self._network.normaliser(self._observation[rows])).tanh()
+        return torch.nn.functional.huber_loss(mean, self._action[rows], delta=LARGEST_ERROR)
