@@ -1,6 +1,7 @@
 """The console application."""
 
 import asyncio
+import contextlib
 import getpass
 import signal
 
@@ -16,7 +17,7 @@ from acres_rl.console.run_screen import RunScreen
 from acres_rl.console.runs import Runs
 from acres_rl.console.settings import Settings
 
-LEAVING_S = 2
+RELEASING_S, LEAVING_S = 1.5, 3
 PAGES = {"failures": Failures, "metrics": Metrics, "labels": Labels, "settings": Settings}
 
 
@@ -40,20 +41,28 @@ class Console(App[None]):
             for number in (signal.SIGTERM, signal.SIGHUP):
                 asyncio.get_running_loop().add_signal_handler(number, self._leave)
 
-    def on_run_screen_wanted(self, wanted: RunScreen.Wanted) -> None:
+    async def action_show(self, name: str) -> None:
         """The other pages of a run replace one another, above its overview."""
-        if not isinstance(self.screen, page := PAGES[wanted.page]):
-            show = self.push_screen if isinstance(self.screen, Overview) else self.switch_screen
-            show(page(self._link, wanted.run))
+        if isinstance(screen := self.screen, RunScreen) and not isinstance(screen, PAGES[name]):
+            show = self.push_screen if isinstance(screen, Overview) else self.switch_screen
+            await show(PAGES[name](self._link, screen.run))
 
     def on_app_blur(self) -> None:
         if isinstance(self.screen, Drive):
             self.screen.look_away("the terminal lost focus")
 
+    async def action_quit(self) -> None:
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(RELEASING_S):
+                for screen in self.screen_stack:
+                    if isinstance(screen, Drive):
+                        await screen.release()
+        self.exit()
+
     def _leave(self) -> None:
         # Once the terminal has gone, Textual can wait for ever to write to it. The alarm ends the process.
         signal.alarm(LEAVING_S)
-        self.exit()
+        self.call_later(self.action_quit)
 
 
 def run_console(endpoint: str, run: str | None, operator: str | None = None) -> None:

@@ -103,10 +103,13 @@ class Drive(KeyedScreen):
     def on_screen_suspend(self) -> None:
         self.look_away("")
 
-    def on_mouse_move(self, event: events.MouseMove) -> None:
+    def on_mouse_move(self, event: events.MouseEvent) -> None:
         if event.button and self._map.region.contains(event.screen_x, event.screen_y):
             leftward = 1 - 2 * (event.screen_x - self._map.region.x) / max(self._map.size.width - 1, 1)
             self._later(lambda steering: steering.point(leftward))
+
+    def on_mouse_down(self, event: events.MouseDown) -> None:
+        self.on_mouse_move(event)
 
     def look_away(self, why: str) -> None:
         self._later(lambda steering: steering.freeze(why))
@@ -154,7 +157,7 @@ class Drive(KeyedScreen):
             self._show()
 
     async def _open(self, request: requests.TakeOver, failure: Failure | None) -> None:
-        await self._release()
+        await self.release()
         self._failure = failure
         self._visited |= {failure.id} if failure else set()
         self._show()
@@ -174,10 +177,10 @@ class Drive(KeyedScreen):
         await self._open(replace(self._request, failure=failure.id, segment=None), failure)
 
     async def _leave(self) -> None:
-        await self._release()
+        await self.release()
         self.dismiss()
 
-    async def _release(self) -> None:
+    async def release(self) -> None:
         steering, self._steering = self._steering, None
         try:
             if steering and (labelled := await steering.release()):

@@ -39,6 +39,7 @@ class Failures(RunScreen):
         self._table = Listing[int](("ending", "place", "update", "done", "episode"))
         self._verdict = Verdict(link)
         self._still_until = 0.0
+        self._opens_when_listed = False
 
     def body(self) -> ComposeResult:
         yield self._table
@@ -57,6 +58,8 @@ class Failures(RunScreen):
             counts = Counter(wording.ending(failure.ending) for failure in failures).most_common()
             hint = ", ".join(f"{count} {ending}" for ending, count in counts) or "No failures yet."
             self.query_one("#hint", Static).update(Text(hint))
+            if self._opens_when_listed:
+                self.action_open()
         self._verdict.follow(status, [event.id for event in self.events if event.kind == "label"][-1:])
 
     def on_screen_resume(self) -> None:
@@ -69,6 +72,8 @@ class Failures(RunScreen):
         self.action_open()
 
     def action_open(self) -> None:
+        # Enter may be typed ahead of the list.
+        self._opens_when_listed = not self._table.columns
         if (chosen := self._table.chosen) is not None:
             self.take_wheel(self._failures[chosen])
 

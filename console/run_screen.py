@@ -6,7 +6,6 @@ from typing import ClassVar
 from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
-from textual.message import Message
 from textual.widgets import Static
 
 from acres_rl.console import panels
@@ -26,20 +25,36 @@ KEPT_EVENTS = 200
 class RunScreen(LiveScreen):
     """A subclass implements `body` and `fetch_more`."""
 
+    # With priority, the screen changes before the next key is routed, however fast that follows.
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("t,T", "take_wheel", "drive", tooltip="Take the wheel in a fresh episode"),
-        Binding("f,F", "show('failures')", "failures", tooltip="Open the inbox of failures"),
-        Binding("m,M", "show('metrics')", "metrics", tooltip="Browse every scalar"),
-        Binding("l,L", "show('labels')", "labels", tooltip="List the labels, and see if they helped"),
-        Binding("s,S", "show('settings')", "settings", tooltip="Change a setting while the run trains"),
-        Binding("g,G", "stage", "stage", tooltip="Go to another stage"),
-        Binding("o,O,escape,backspace", "app.pop_screen", "back", tooltip="Go back, or to the list of runs"),
+        Binding("t,T", "take_wheel", "drive", priority=True, tooltip="Take the wheel in a fresh episode"),
+        Binding(
+            "f,F", "app.show('failures')", "failures", priority=True, tooltip="Open the inbox of failures"
+        ),
+        Binding("m,M", "app.show('metrics')", "metrics", priority=True, tooltip="Browse every scalar"),
+        Binding(
+            "l,L",
+            "app.show('labels')",
+            "labels",
+            priority=True,
+            tooltip="List the labels, and see if they helped",
+        ),
+        Binding(
+            "s,S",
+            "app.show('settings')",
+            "settings",
+            priority=True,
+            tooltip="Change a setting while the run trains",
+        ),
+        Binding("g,G", "stage", "stage", priority=True, tooltip="Go to another stage"),
+        Binding(
+            "o,O,escape,backspace",
+            "app.pop_screen",
+            "back",
+            priority=True,
+            tooltip="Go back, or to the list of runs",
+        ),
     ]
-
-    class Wanted(Message):
-        def __init__(self, page: str, run: str) -> None:
-            super().__init__()
-            self.page, self.run = page, run
 
     def __init__(self, link: Link, run: str) -> None:
         super().__init__(link)
@@ -79,9 +94,6 @@ class RunScreen(LiveScreen):
 
     def marks(self, status: Status) -> list[Mark]:
         return [*(Mark(span.began_at, "stage") for span in status.stages if span.began_at), *self._marks]
-
-    def action_show(self, page: str) -> None:
-        self.post_message(self.Wanted(page, self.run))
 
     def action_take_wheel(self) -> None:
         self.take_wheel()

@@ -1,4 +1,5 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -74,3 +75,25 @@ def client(runs):
     ensure_daemon(runs)
     with Client() as connected:
         yield connected
+
+
+@pytest.fixture(scope="session")
+def finished_folder(tmp_path_factory, small_farm):
+    from acres_rl.protocol import Client
+
+    from rig import STEPS_PER_UPDATE, TINY
+
+    folder = tmp_path_factory.mktemp("finished")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("ACRES_RUNS", str(folder))
+        with Client() as client:
+            client.start("a", farm=small_farm, set=TINY, max_env_steps=12 * STEPS_PER_UPDATE)
+            client.wait("a")
+            client.shutdown()
+    return folder / "a"
+
+
+@pytest.fixture
+def finished(finished_folder, runs):
+    """The folder of a finished run `a`, whose policy still fails often."""
+    return shutil.copytree(finished_folder, runs / "a")

@@ -70,3 +70,10 @@ def has_ended(pid):
         return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
     except psutil.NoSuchProcess:
         return True
+
+
+def label(client, run, steps, **episode):
+    with client.takeover(run, "script", "step", **episode) as wheel:
+        for _ in range(steps):
+            wheel.drive([0.1, 0.2])
+    return wheel.labelled

@@ -1,31 +1,11 @@
-import os
-import shutil
 import signal
-import subprocess
 
 import psutil
-import pytest
 
 from rig import BIN, TINY, has_ended, until
 
 
-@pytest.fixture
-def tmux(client, tmp_path):
-    if not shutil.which("tmux"):
-        pytest.skip("tmux is not installed")
-
-    def run(*arguments):
-        command = ["tmux", "-u", "-f", os.devnull, "-S", "tmux.socket", *arguments]
-        return subprocess.check_output(command, text=True, cwd=tmp_path)
-
-    yield run
-    run("kill-server")
-
-
 def test_real_keys_pause_and_detach_and_sigterm_restores_the_terminal(client, small_farm, tmux):
-    def shows(text):
-        return until(lambda: text in tmux("capture-pane", "-p"))
-
     client.start("a", farm=small_farm, set=TINY)
     attach = f"NO_COLOR=1 {BIN}/acres-console attach a"
     tmux(
@@ -37,18 +17,18 @@ def test_real_keys_pause_and_detach_and_sigterm_restores_the_terminal(client, sm
         "24",
         f"{attach}; echo first $?; read _; {attach}; echo second; read _",
     )
-    shows("● running")
+    tmux.shows("● running")
     tmux("send-keys", "p")
-    shows("‖ paused")
+    tmux.shows("‖ paused")
     tmux("send-keys", "q")
-    shows("first 0")
+    tmux.shows("first 0")
     assert client.status("a").state == "paused"
 
     tmux("send-keys", "Enter")
-    shows("‖ paused")
+    tmux.shows("‖ paused")
     (console,) = psutil.Process(int(tmux("display", "-p", "#{pane_pid}"))).children()
     console.send_signal(signal.SIGTERM)
-    shows("second")
+    tmux.shows("second")
     assert tmux("display", "-p", "#{alternate_on}").strip() == "0"
 
 
