@@ -9,6 +9,7 @@ import struct
 import sys
 import termios
 import time
+import zlib
 from pathlib import Path
 
 import numpy as np
@@ -37,7 +38,8 @@ class Terminal:
             command, stdin=theirs, stdout=theirs, stderr=theirs, env=os.environ | colours
         )
         os.close(theirs)
-        self.received = 0
+        # As `ssh -C` does it: one zlib stream, flushed after each packet.
+        self._zlib, self.received, self.compressed = zlib.compressobj(), 0, 0
 
     def __enter__(self):
         return self
@@ -57,6 +59,7 @@ class Terminal:
             if select.select([self._ours], [], [], left)[0]:
                 chunk = os.read(self._ours, 2**16)
                 self.received, tail = self.received + len(chunk), tail[-100:] + chunk
+                self.compressed += len(self._zlib.compress(chunk) + self._zlib.flush(zlib.Z_PARTIAL_FLUSH))
                 if until and until.encode() in tail:
                     return time.perf_counter() - began
         assert until is None, f"{until!r} never showed"
@@ -91,13 +94,15 @@ def traffic(size, truecolor: bool) -> None:
             terminal.take_wheel()
             terminal.press("p")
             terminal.read(3)
-            before, used_s = terminal.received, used_s - sum(terminal.process.cpu_times()[:2])
+            terminal.received = terminal.compressed = 0
+            used_s -= sum(terminal.process.cpu_times()[:2])
             terminal.read(15)
-            rates.append((terminal.received - before) / 15e3)
+            rates.append((terminal.received, terminal.compressed))
             used_s += sum(terminal.process.cpu_times()[:2])
-    colours = "16M" if truecolor else "256"
+    plain, compressed = np.mean(rates, axis=0) / 15e3
     print(
-        f"{size}, {colours} colours: {np.mean(rates):.0f} kB/s while driving, and {used_s / 45:.0%} of a core"
+        f"{size}, {'16M' if truecolor else '256'} colours: {plain:.0f} kB/s while driving, "
+        f"{compressed:.0f} kB/s compressed, and {used_s / 45:.0%} of a core"
     )
 
 
@@ -125,7 +130,8 @@ def freezing(client: Client, delay_s: float) -> None:
             terminal.press("b")
             terminal.read(random.uniform(2, 3))
             terminal.process.suspend()
-            began, lease = time.perf_counter(), relay.requests[-1]["lease"]
+            began = time.perf_counter()
+            lease = next(request["lease"] for request in relay.requests[::-1] if "lease" in request)
             while not client.call(requests.Drive(lease, 0, 0), Shown).frame.frozen:
                 time.sleep(0.01)
             waits.append(time.perf_counter() - began)

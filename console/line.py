@@ -42,7 +42,7 @@ class Line:
         self._socket.close()
 
     def _is_connected(self) -> bool:
-        return bool(int(self._socket.get(zmq.EVENTS)) & zmq.POLLOUT)
+        return not self._socket.closed and bool(int(self._socket.get(zmq.EVENTS)) & zmq.POLLOUT)
 
     async def _receive(self) -> None:
         while True:

@@ -35,7 +35,7 @@ LOOKS: dict[Role, Look] = {
     "margin": Look("green4", " "),
     "keep_off": Look("green4", '"   ', outline=False),
     "way": Look("grey50", " ", outline=False),
-    "obstacle": Look("red1", "#"),
+    "obstacle": Look("indian_red1", "#"),
     "path": Look("grey70"),
     "goal": Look("bright_white"),
     "vehicle": Look("bright_white", "█"),

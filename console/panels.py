@@ -17,7 +17,7 @@ STATE_LOOKS: dict[State, tuple[str, str]] = {
     "finished": ("✓", "cyan"),
     "failed": ("✗", "red"),
 }
-ENDING_COLOURS = ("green3", "red1", "medium_purple1", "gold1", "cyan1", "deep_sky_blue1", "orange3", "grey70")
+ENDING_COLOURS = ("green3", "indian_red1", "medium_purple1", "gold1", "cyan1", "deep_sky_blue1", "orange3", "grey70")
 EVENT_STYLES = {"stage": "bold", "notice": "yellow", "setting": "orange3", "label": "gold1"}
 EIGHTHS = " ▏▎▍▌▋▊▉"
 SPARKS = "▁▂▃▄▅▆▇█"

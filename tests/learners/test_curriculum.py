@@ -38,7 +38,7 @@ def test_a_budget_ends_a_stage_but_nothing_ends_the_last():
     curriculum = Curriculum(CurriculumSettings(start_stage=1, stages=STAGES), SPEC)
     record(curriculum, [COLLISION], 50)
     assert curriculum.reason_to_move_on() == "used up its steps"
-    curriculum.enter(1)
+    curriculum.enter(2)
     assert curriculum.window().episodes == 0
     record(curriculum, [SUCCESS], 7)
     assert curriculum.reason_to_move_on() is None

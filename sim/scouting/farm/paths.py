@@ -41,7 +41,7 @@ def transits(farm: Farm, count: int, home_share: float, seed: Sequence[int]) -> 
         if cost[cost < np.inf].max() < 2 * SHORTEST_TRANSIT_M:
             # The farm is tiny, or every way on sweeps crop, which costs more than the limit.
             cost, predecessors = dijkstra(costs, indices=start, return_predecessors=True)
-        origin = "H" if start in farm.access.home_nodes else "{:.0f} m east, {:.0f} m north"
+        origin = "H" if start in farm.access.home_nodes else "({:.0f}, {:.0f})"
         for points in islice(_routes_from(farm, cost, predecessors, random), wanted):
             name = f"transit of {curves.length_m(points):.0f} m from {origin.format(*points[0])}"
             courses.append(Course(name, points, is_loop=False))
