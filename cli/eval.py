@@ -22,7 +22,11 @@ SPLITS = (*get_args(Split), "all")
 @click.option("--transits", type=click.IntRange(0, 50_000), default=200, show_default=True, help="How many.")
 @click.option("--runs", type=click.IntRange(1, 1000), default=1, show_default=True, help="Of each course.")
 @click.option(
-    "--noise", type=click.Choice(("off", "on", "both")), default="on", show_default=True, help="Of sensors."
+    "--noise",
+    type=click.Choice(("off", "on", "both")),
+    default="on",
+    show_default=True,
+    help="Of sensors, or the gust.",
 )
 @click.option("--sample", is_flag=True, help="Policies sample their actions.")
 @click.option("--farm", type=click.Path(path_type=Path), help="Another farm than the run's.")
@@ -45,11 +49,11 @@ def command(
     out: Path | None,
     as_json: bool,
 ) -> None:
-    """Score RUN's policy on transits and loops, beside the reference driver, with the same seeds."""
+    """Score RUN's policy beside the reference driver, with the same seeds."""
     with busy(f"Evaluating {run}"):
         from acres_rl.cli.lineup import line_up
         from acres_rl.sim import comparison
-        from acres_rl.sim.scouting.suite import suite_of
+        from acres_rl.sim.suites import suite_of
 
         task, lineup = line_up(run, checkpoint, drivers, farm, sample)
         names = [name.strip() for name in fields.split(",") if name.strip()]
@@ -61,9 +65,7 @@ def command(
         result = comparison.compare(suite.trials, lineup)
     for notice in suite.notices:
         say(notice)
-    title = (
-        f"{run}@{checkpoint} on {task.farm.report.name}, {', '.join(names) or split}, sensor noise {noise}"
-    )
+    title = f"{run}@{checkpoint} on {suite.title}"
     report = {"title": title, "notices": suite.notices, "drivers": result.scores}
     lines = [f"# {title}", "", *comparison.as_markdown(result)]
     if out:

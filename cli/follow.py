@@ -50,10 +50,10 @@ def _watch(client: Client, run: str, keyboard: list[int]) -> Status:
                 say(f"{time.strftime('%H:%M:%S', time.localtime(event.time))} {event.message}")
             if status.state not in ACTIVE_STATES:
                 return status
-            line = wording.progress_line(status) if status.state == "running" else wording.state(status)
+            line = wording.progress_line(status) if wording.is_training(status) else wording.state(status)
             bar.update(task, description=line, completed=status.env_steps, total=status.max_env_steps or None)
             if not on_terminal and status.state != "paused" and time.monotonic() >= next_line_at:
-                say(f"{line}  {wording.outlook(status)}" if status.state == "running" else line)
+                say(f"{line}  {wording.outlook(status)}" if wording.is_training(status) else line)
                 next_line_at = time.monotonic() + PLAIN_LINE_EVERY_S
             for descriptor in select.select(keyboard, [], [], POLL_S)[0]:
                 _press(client, status, os.read(descriptor, 1).lower())

@@ -3,7 +3,7 @@
 import contextlib
 import sys
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 import click
 import msgspec
@@ -18,6 +18,8 @@ EXIT_STATUS: dict[ErrorCode, int] = {
     "already_owned": 2,
     "timeout": 3,
 }
+
+Item = TypeVar("Item")
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON value.")
 
@@ -66,3 +68,14 @@ def busy(message: str) -> Iterator[None]:
     with progress.Progress(*columns, console=Console(stderr=True), transient=True) as bar:
         bar.add_task(message, total=None)
         yield
+
+
+def counted(items: Iterable[Item], total: int, message: str) -> Iterable[Item]:
+    """Shows a filling bar on a terminal. It starts no thread, so the work may fork."""
+    from rich import progress
+    from rich.console import Console
+
+    quiet = not sys.stderr.isatty()
+    return progress.track(
+        items, message, total, auto_refresh=False, console=Console(stderr=True), transient=True, disable=quiet
+    )

@@ -43,11 +43,13 @@ def details(status: Status) -> list[str]:
     rows += [
         ("", f"{'met  ' if held.met else 'unmet'}  {wording.condition(held)}") for held in status.stage.gate
     ]
+    if status.round:
+        rows += [("", f"{name:<20}{figure}") for name, figure in wording.round_readings(status.round)]
     steps = (
         f"{wording.count(status.env_steps)} in {status.update} updates, {wording.duration(status.training_s)}"
     )
     rows.append(("steps", steps))
-    if status.state == "running":
+    if wording.is_training(status):
         rows.append(("rate", f"{wording.count(status.steps_per_s)}/s  {wording.outlook(status)}"))
     if window := status.window.episodes:
         rows.append((f"last {window}", f"return {status.window.mean_return:.1f}"))

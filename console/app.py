@@ -7,6 +7,7 @@ import signal
 
 from textual.app import App
 
+from acres_rl.console.audit import Audit
 from acres_rl.console.drive import Drive
 from acres_rl.console.failures import Failures
 from acres_rl.console.labels import Labels
@@ -18,7 +19,7 @@ from acres_rl.console.runs import Runs
 from acres_rl.console.settings import Settings
 
 RELEASING_S, LEAVING_S = 1.5, 3
-PAGES = {"failures": Failures, "metrics": Metrics, "labels": Labels, "settings": Settings}
+PAGES = {"failures": Failures, "metrics": Metrics, "labels": Labels, "audit": Audit, "settings": Settings}
 
 
 class Console(App[None]):

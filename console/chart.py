@@ -42,7 +42,9 @@ class Chart(Widget):
         self._marks: Sequence[Mark] = ()
         self._last_step = 0
 
-    def show(self, curves: Sequence[Curve], marks: Sequence[Mark], last_step: int) -> None:
+    def show(
+        self, curves: Sequence[Curve], marks: Sequence[Mark], last_step: int, unit: str = "steps"
+    ) -> None:
         scaled = (
             curve._replace(series=_logarithm(curve.series)) if self.logarithmic else curve for curve in curves
         )
@@ -50,7 +52,7 @@ class Chart(Widget):
         self._last_step = max([last_step, *(curve.series.env_steps[-1] for curve in self._curves)])
         legend = [(f" {curve.label}", curve.colour) for curve in self._curves if curve.label]
         self.border_title = Text.assemble(wording.printable(self.subject), *legend)
-        extent = f"0 to {wording.count(self._last_step)} steps" if self._curves else ""
+        extent = f"0 to {wording.count(self._last_step)} {unit}" if self._curves else ""
         self.border_subtitle = ", ".join(filter(None, (self.remark, extent)))
         self.refresh()
 

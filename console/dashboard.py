@@ -26,6 +26,15 @@ def banner(steering: Steering) -> tuple[str, str, str]:
     if frame.ending:
         style = "white on dark_green" if frame.ending == "success" else "white on red3"
         return f"ENDED: {wording.ending(frame.ending)}", "z rewinds, n opens the next failure", style
+    if steering.advising and not steering.moving:
+        return (
+            "LABEL ONLY",
+            "a key starts it; you steer the arc, not the vehicle; l drives",
+            "white on grey30",
+        )
+    if steering.advising and steering.command is not None:
+        driver = "the recording" if frame.replaying else "the policy"
+        return "YOU ARE LABELLING", f"{driver} drives; show what it should do", f"{PERSON} on purple4"
     if steering.moving and steering.command is not None:
         return "YOU ARE DRIVING", "each step is a label; space hands back", f"reverse {PERSON}"
     if steering.moving and frame.replaying:
@@ -56,7 +65,7 @@ def instruments(steering: Steering, width: int) -> list[Text]:
         Text(),
         _reading("time", f"{frame.step * steering.lease.step_s:.1f}", "s", width),
         _reading("pace [ ]", f"{frame.time_scale:g}", "×", width),
-        _reading("policy update", str(steering.lease.update), "", width),
+        _reading("policy update", str(frame.update), "", width),
         _reading("labels", str(frame.labelled), "", width),
         _reading("link delay", delay, "ms", width),
     ]

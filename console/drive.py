@@ -43,6 +43,7 @@ class Drive(KeyedScreen):
         "b",
         "c",
         "r",
+        "l",
         "t",
     )
     BINDINGS: ClassVar[list[BindingType]] = [
@@ -59,6 +60,9 @@ class Drive(KeyedScreen):
         Binding("left_square_bracket", "pace(-1)", "slower", tooltip="Slow time down, or speed it up"),
         Binding("right_square_bracket", "pace(1)", "faster", tooltip="Slow time down, or speed it up"),
         Binding("r,R", "steer('replay')", "replay", tooltip="Start again, and play what happened"),
+        Binding(
+            "l,L", "steer('switch_advising')", "label only", tooltip="Label without driving, or drive again"
+        ),
         Binding("u,U", "steer('undo')", "undo", tooltip="Drop the last segment, and go back to its start"),
         Binding("n,N", "next", "next", tooltip="Open the next failure"),
         Binding("t,T", "fresh", "fresh", tooltip="Open a fresh episode"),

@@ -11,13 +11,13 @@ from acres_rl.console.link import Link
 from acres_rl.console.listing import Listing
 from acres_rl.console.run_screen import RunScreen
 from acres_rl.console.verdict import Verdict
-from acres_rl.protocol import Client, wording
+from acres_rl.protocol import Client, label_wording
 from acres_rl.protocol.driving import Segment
 from acres_rl.protocol.status import Status
 
 
 class Labels(RunScreen):
-    BAR = ("enter", "u", "f", "t", "o", "m", "p", "r")
+    BAR = ("enter", "u", "a", "f", "t", "o", "m", "p", "r")
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding(
             "enter", "open", "watch", priority=True, tooltip="Open the segment where it began; r replays it"
@@ -28,7 +28,7 @@ class Labels(RunScreen):
     def __init__(self, link: Link, run: str) -> None:
         super().__init__(link, run)
         self._segments: dict[int, Segment] | None = None
-        self._table = Listing[int](wording.SEGMENT_COLUMNS)
+        self._table = Listing[int](label_wording.SEGMENT_COLUMNS)
         self._verdict = Verdict(link)
 
     def body(self) -> ComposeResult:
@@ -44,13 +44,14 @@ class Labels(RunScreen):
             self._table.show(
                 {
                     one.id: [
-                        Text(cell, "dim strike" if one.dropped else "") for cell in wording.segment_row(one)
+                        Text(cell, "dim strike" if one.dropped else "")
+                        for cell in label_wording.segment_row(one)
                     ]
                     for one in segments.values()
                 }
             )
             hint = (
-                wording.labels_total(labels)
+                label_wording.labels_total(labels)
                 if segments
                 else "No labels yet. f opens the failures to correct."
             )

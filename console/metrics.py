@@ -119,7 +119,7 @@ class Metrics(RunScreen):
             ["smoothed " + "+" * self._smoothing] * bool(self._smoothing) + ["log"] * self._log
         )
         if self.status:
-            self._chart.show(curves, self.marks(self.status), self.status.env_steps)
+            self.plot(self._chart, curves, self.status)
         values = own.values
         figures = f"last {values[-1]:.4g}  low {min(values):.4g}  high {max(values):.4g}" if values else ""
         self.query_one("#hint", Static).update(Text(figures), layout=False)

@@ -19,6 +19,11 @@ CURVE_POINTS = 240
 # Redrawing curves costs more than the rest, and that time is taken from training.
 POLLS_PER_REDRAW = 2
 NO_SERIES = Series([], [], [])
+# The charts that an imitation run puts to another use, with their subject and scalar.
+ROUND_CHARTS = {
+    "return": ("labelled frames", "imitation/labelled_frames"),
+    "rate": ("steps lost", "imitation/steps_lost"),
+}
 
 
 class Overview(RunScreen):
@@ -40,18 +45,18 @@ class Overview(RunScreen):
             yield Chart("success", shares=True, id="success")
             yield Chart("return", id="return")
             yield Chart("failures", shares=True, id="endings-swapped")
-            yield _panel("curriculum")
+            yield panels.titled("curriculum")
         with Horizontal(id="middle"):
             yield Chart("failures", shares=True, id="endings-over-time")
             yield Chart("steps a second", id="rate")
         with Horizontal(id="lower"):
-            yield _panel("endings")
-            yield _panel("events")
+            yield panels.titled("endings")
+            yield panels.titled("events")
 
     async def fetch_more(self, status: Status) -> None:
         self._show_panels()
         self._polls += 1
-        due = self._polls % POLLS_PER_REDRAW == 0 or status.state != "running" or not self._series
+        due = self._polls % POLLS_PER_REDRAW == 0 or not wording.is_training(status) or not self._series
         if due and (news := (status.update, len(self.marks(status)))) != self._drawn:
             metrics = await self.link.poll(lambda client: self._curves(client, status))
             self._series, self._drawn = metrics.series, None if metrics.preview else news
@@ -65,6 +70,7 @@ class Overview(RunScreen):
 
     def _curves(self, client: Client, status: Status) -> Metrics:
         wanted = {"window/success", "window/return", "charts/steps_per_s"}
+        wanted |= {name for _, name in ROUND_CHARTS.values()}
         wanted |= {f"window_endings/{name}" for name in status.endings}
         names = wanted.intersection(client.metrics(self.run, [], preview=True).names)
         return client.metrics(self.run, sorted(names), max_points=CURVE_POINTS, preview=True)
@@ -75,7 +81,11 @@ class Overview(RunScreen):
         curriculum, endings, events = (
             self.query_one(f"#{name}", Static) for name in ("curriculum", "endings", "events")
         )
-        curriculum.update(panels.curriculum(status, *curriculum.size), layout=False)
+        if status.round:
+            curriculum.border_title = wording.stage(status)
+            curriculum.update(panels.round_measures(status.round, curriculum.size.width), layout=False)
+        else:
+            curriculum.update(panels.curriculum(status, *curriculum.size), layout=False)
         endings.border_title = f"endings, last {status.window.episodes}"
         endings.update(panels.endings(status, endings.size.width), layout=False)
         width, height = (max(length, 1) for length in events.size)
@@ -84,7 +94,6 @@ class Overview(RunScreen):
         events.update(Text("\n").join(lines[-height:]), layout=False)
 
     def _show_curves(self, status: Status) -> None:
-        marks = self.marks(status)
         failures = [
             Curve(series, colour, wording.ending(name))
             for name, colour in panels.ending_colours(status).items()
@@ -99,10 +108,8 @@ class Overview(RunScreen):
             "endings-swapped": [curve._replace(label="") for curve in failures],
         }
         for name, curves in charts.items():
-            self.query_one(f"#{name}", Chart).show(curves, marks, status.env_steps)
-
-
-def _panel(name: str) -> Static:
-    panel = Static(id=name, classes="panel")
-    panel.border_title = name
-    return panel
+            chart = self.query_one(f"#{name}", Chart)
+            if status.round and name in ROUND_CHARTS:
+                chart.subject, scalar = ROUND_CHARTS[name]
+                curves = [curves[0]._replace(series=self._series.get(scalar, NO_SERIES))]
+            self.plot(chart, curves, status)

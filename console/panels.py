@@ -4,9 +4,10 @@ import time
 from collections.abc import Sequence
 
 from rich.text import Text
+from textual.widgets import Static
 
 from acres_rl.protocol import wording
-from acres_rl.protocol.status import Event, State, Status
+from acres_rl.protocol.status import Event, Round, State, Status
 
 STATE_LOOKS: dict[State, tuple[str, str]] = {
     "queued": ("◌", "yellow"),
@@ -17,10 +18,25 @@ STATE_LOOKS: dict[State, tuple[str, str]] = {
     "finished": ("✓", "cyan"),
     "failed": ("✗", "red"),
 }
-ENDING_COLOURS = ("green3", "indian_red1", "medium_purple1", "gold1", "cyan1", "deep_sky_blue1", "orange3", "grey70")
+ENDING_COLOURS = (
+    "green3",
+    "indian_red1",
+    "medium_purple1",
+    "gold1",
+    "cyan1",
+    "deep_sky_blue1",
+    "orange3",
+    "grey70",
+)
 EVENT_STYLES = {"stage": "bold", "notice": "yellow", "setting": "orange3", "label": "gold1"}
 EIGHTHS = " ▏▎▍▌▋▊▉"
 SPARKS = "▁▂▃▄▅▆▇█"
+
+
+def titled(name: str) -> Static:
+    panel = Static(id=name, classes="panel")
+    panel.border_title = name
+    return panel
 
 
 def state_badge(status: Status) -> Text:
@@ -30,9 +46,9 @@ def state_badge(status: Status) -> Text:
 
 def headline(status: Status, width: int) -> Text:
     """Gives the most telling parts that fit."""
-    running = status.state == "running"
+    running = wording.is_training(status)
     parts = [
-        (2, f"stage {wording.stage(status)}" if status.stages else ""),
+        (2, wording.standing(status) if status.stages else ""),
         (1, f"{wording.count(status.env_steps)} steps"),
         (3, f"{wording.count(status.steps_per_s)}/s" if running else ""),
         (4 if running else 0, wording.outlook(status)),
@@ -65,6 +81,12 @@ def curriculum(status: Status, width: int, height: int) -> Text:
     if validation := status.last_validation:
         lines += [Text(), Text(f"validation {wording.validation(validation)}")]
     return _stacked(lines[max(current - height, 0) :])
+
+
+def round_measures(round: Round, width: int) -> Text:
+    readings = wording.round_readings(round)
+    lines = [Text(f"{name:<{max(width - len(figure), 0)}}{figure}") for name, figure in readings]
+    return _stacked(lines) if lines else Text("no fit yet", "dim")
 
 
 def ending_colours(status: Status) -> dict[str, str]:

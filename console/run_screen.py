@@ -1,15 +1,17 @@
 """What the screens of one run share: its headline and events, and the keys that lead between them."""
 
 from collections import deque
+from collections.abc import Sequence
 from typing import ClassVar
 
+from msgspec.structs import replace
 from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.widgets import Static
 
 from acres_rl.console import panels
-from acres_rl.console.chart import Mark
+from acres_rl.console.chart import Chart, Curve, Mark
 from acres_rl.console.dialogs import Choose
 from acres_rl.console.drive import Drive
 from acres_rl.console.keyed_screen import KeyBar, Rows
@@ -39,6 +41,7 @@ class RunScreen(LiveScreen):
             priority=True,
             tooltip="List the labels, and see if they helped",
         ),
+        Binding("a,A", "app.show('audit')", "audit", priority=True, tooltip="Audit each operator's labels"),
         Binding(
             "s,S",
             "app.show('settings')",
@@ -95,6 +98,13 @@ class RunScreen(LiveScreen):
     def marks(self, status: Status) -> list[Mark]:
         return [*(Mark(span.began_at, "stage") for span in status.stages if span.began_at), *self._marks]
 
+    def plot(self, chart: Chart, curves: Sequence[Curve], status: Status) -> None:
+        """An imitation run's curves go by its rounds, each of which is an update."""
+        if status.round:
+            chart.show(list(map(_by_round, curves)), [], status.round.number, "rounds")
+        else:
+            chart.show(curves, self.marks(status), status.env_steps)
+
     def action_take_wheel(self) -> None:
         self.take_wheel()
 
@@ -114,3 +124,9 @@ class RunScreen(LiveScreen):
                 f"{index} {wording.printable(span.name)}" for index, span in enumerate(self.status.stages)
             ]
             self.app.push_screen(Choose("go to stage", names, self.status.stage.index), go)
+
+
+def _by_round(curve: Curve) -> Curve:
+    return curve._replace(
+        series=replace(curve.series, env_steps=[update - 1 for update in curve.series.update])
+    )

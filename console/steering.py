@@ -18,13 +18,16 @@ WHY_FROZEN = {"silence": "the link fell silent", "delay": "the picture was too l
 
 
 class Steering:
-    """`command` is None while the policy drives. Nothing is sent unless the vehicle is `moving`."""
+    """`command` is None while the policy drives. Nothing is sent unless the vehicle is `moving`.
+
+    While `advising`, commands are only labels, and the recording or the policy drives.
+    """
 
     def __init__(self, line: Line, lease: Lease, changed: Callable[[], None]) -> None:
         self._line, self.lease, self._changed = line, lease, changed
         self.frame = lease.frame
         self.command: list[float] | None = None
-        self.moving = False
+        self.moving = self.advising = False
         self.why_frozen = ""
         self.trouble: AcresError | None = None
         self.delay_s: float | None = None
@@ -50,6 +53,10 @@ class Steering:
             self._touched_at = time.monotonic()
             self._beat()
 
+    def switch_advising(self) -> None:
+        self.freeze()
+        self.advising, self.trouble = not self.advising, None
+
     def freeze(self, why: str = "") -> None:
         if self._halt():
             self.why_frozen = why
@@ -68,7 +75,7 @@ class Steering:
 
     async def replay(self) -> None:
         await self._jump(requests.Replay(self.lease.lease))
-        if self.lease.recorded_steps:
+        if self.lease.recorded_steps and not self.advising:
             self.go(None)
 
     def scale_time(self, scale: float) -> None:
@@ -107,7 +114,7 @@ class Steering:
 
     def _drive(self, once: bool = False) -> requests.Drive:
         self._seq += 1
-        return requests.Drive(self.lease.lease, self._seq, self.frame.id, self.command, once)
+        return requests.Drive(self.lease.lease, self._seq, self.frame.id, self.command, once, self.advising)
 
     def _send(self, request: requests.Steering) -> None:
         try:

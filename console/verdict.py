@@ -6,7 +6,7 @@ from rich.text import Text
 from textual.widgets import Static
 
 from acres_rl.console.link import Link
-from acres_rl.protocol import AcresError, wording
+from acres_rl.protocol import AcresError, label_wording, wording
 from acres_rl.protocol.status import Status
 
 # Each answer costs a checkpoint and some driving, which training pays for.
@@ -30,7 +30,7 @@ class Verdict(Static):
 
     async def _ask(self, run: str) -> None:
         try:
-            lines = wording.assessment(await self._link.order(lambda client: client.assess(run)))
+            lines = label_wording.assessment(await self._link.order(lambda client: client.assess(run)))
         except AcresError as error:
             lines = [wording.printable(str(error))]
         self.update(Text("\n".join(lines)))

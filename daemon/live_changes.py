@@ -3,10 +3,9 @@
 from collections.abc import Callable, Iterable
 from typing import assert_never
 
-import numpy as np
-
 from acres_rl.daemon.journal import Entry, Journal, LabelsEntry, SettingsEntry, StageEntry
-from acres_rl.daemon.labels.store import LabelStore, unpacked
+from acres_rl.daemon.labels.reading import read_corrections
+from acres_rl.daemon.labels.store import LabelStore
 from acres_rl.daemon.messages import Applied, ReadLabels
 from acres_rl.daemon.planning import check_live
 from acres_rl.daemon.run_folder import RunFolder
@@ -68,7 +67,7 @@ class LiveChanges:
                 moved = SettingChange("stage", self._learner.curriculum.index, change.stage)
                 return Applied([moved], self._journal.add(StageEntry(update, change.stage)))
             case ReadLabels():
-                trained = self._changed_segments()
+                trained = self._changed_segments(update)
                 return Applied([], self._journal.add(LabelsEntry(update, trained)) if trained else update)
             case _:
                 assert_never(change)
@@ -85,9 +84,15 @@ class LiveChanges:
         self.applied += len(due)
         return due
 
-    def _changed_segments(self) -> dict[int, int]:
+    def _changed_segments(self, update: int) -> dict[int, int]:
+        """Simulated people's labels wait for the update after their own, also when that one is repeated."""
         journalled = _labels_in(self._journal.entries)
-        stored = {one.id: one.trained for one in self._store.listing().segments if not one.dropped}
+        stored = {
+            one.id: one.trained
+            for one in self._store.listing().segments
+            if not one.dropped
+            and (one.id in journalled or not one.simulated or one.inherited_from or one.update < update)
+        }
         return {
             segment: stored.get(segment, 0)
             for segment in sorted({*journalled, *stored})
@@ -96,15 +101,12 @@ class LiveChanges:
 
     def _teach(self, entries: Iterable[Entry]) -> None:
         changed = _labels_in(entries)
-        for segment, (frames, update) in changed.items():
+        found = dict(read_corrections(self._store, changed))
+        for segment, (frames, _) in changed.items():
             self._corrections.pop(segment, None)
-            if frames and (situation := self._store.situation(segment)):
-                labels = self._store.labels(segment, frames)
-                observation, action = unpacked(labels, "observation"), unpacked(labels, "action")
-                reward = np.array([label.reward for label in labels])
-                self._corrections[segment] = Correction(situation, observation, action, reward, update)
-            elif frames:
+            if frames and segment not in found:
                 self._warn(f"segment {segment} is missing from {self._store.path}")
+        self._corrections |= found
         if changed:
             self._learner.learn_from([self._corrections[segment] for segment in sorted(self._corrections)])
 

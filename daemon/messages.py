@@ -4,6 +4,7 @@ from typing import Any, Generic, TypeVar
 
 import msgspec
 
+from acres_rl.daemon.labels.store import SegmentNews
 from acres_rl.protocol import requests
 from acres_rl.protocol.codec import Fault
 from acres_rl.protocol.errors import ErrorCode
@@ -60,8 +61,8 @@ class Open(requests.Operation, tag="open"):
 
 
 ToTrainer = requests.Control | ReadLabels
-FromTrainer = Accepted | Refused | Report | Happening
-ToDrive = Open | requests.Steering | requests.Release | requests.Assess
+FromTrainer = Accepted | Refused | Report | Happening | SegmentNews
+ToDrive = Open | requests.Steering | requests.Release | requests.Assess | requests.ManageLabels
 
 
 def as_line(message: msgspec.Struct) -> bytes:

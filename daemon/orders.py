@@ -37,17 +37,17 @@ class Orders:
     def clock(self) -> float:
         return time.perf_counter() - self._paused_s
 
-    def obey(self, trainer: Obeyer, in_update: bool) -> None:
-        """Carries out waiting orders. While paused it sleeps on the queue, and uses no processor time."""
+    def obey(self, trainer: Obeyer, in_update: bool, wait: bool = False) -> None:
+        """Carries out waiting orders. While paused, or to `wait` for one, it sleeps on the queue."""
         while True:
             if self._held and in_update and self.state == "paused":
                 raise UpdateAbandonedError
             while self._held and not in_update:
                 self._change(trainer, *self._held.pop(0), in_update)
-            if self.state == "running" and self._link.orders.empty():
+            if self.state == "running" and self._link.orders.empty() and not wait:
                 return
             began = time.perf_counter()
-            order = self._link.orders.get()
+            order, wait = self._link.orders.get(), False
             self._paused_s += time.perf_counter() - began
             self._carry_out(trainer, order, in_update)
 

@@ -11,12 +11,11 @@ from msgspec.structs import replace
 
 from acres_rl.daemon.child import Child
 from acres_rl.daemon.inbox import Inbox
-from acres_rl.daemon.labels.keeper import LabelKeeper
 from acres_rl.daemon.labels.store import SegmentNews
 from acres_rl.daemon.messages import Open, ToDrive
 from acres_rl.daemon.supervised_run import SupervisedRun
 from acres_rl.protocol import requests, wording
-from acres_rl.protocol.driving import Assessment, Failures, Released
+from acres_rl.protocol.driving import Assessment, Audit, Failures, Released
 from acres_rl.protocol.errors import AcresError
 
 SILENT_LEASE_S = 600.0
@@ -44,7 +43,7 @@ class HeldLease:
 class SupervisedDrive:
     def __init__(self, run: SupervisedRun) -> None:
         self._run = run
-        self.labels = LabelKeeper(run)
+        self.labels = run.labels
         self.lease: HeldLease | None = None
         self._child: Child | None = None
         self._attending: asyncio.Task[None] | None = None
@@ -89,11 +88,13 @@ class SupervisedDrive:
             return Released(await self._end_lease() if self.lease is lease else 0)
 
     async def assess(self, request: requests.Assess) -> object:
-        if not self._run.folder.baseline.exists():
-            return Assessment()
-        await self.labels.settle()
-        await self._save_newest_policy()
-        return await self._ask(request)
+        return await self._ask_about_labels(request) if self._run.folder.baseline.exists() else Assessment()
+
+    async def manage_labels(self, request: requests.ManageLabels) -> object:
+        labels = await self.labels.manage(request)
+        if request.action != "audit":
+            return labels
+        return await self._ask_about_labels(request) if labels.frames else Audit()
 
     async def close(self) -> None:
         with contextlib.suppress(AcresError):
@@ -108,9 +109,15 @@ class SupervisedDrive:
         if self._child:
             self._child.kill()
 
+    async def _ask_about_labels(self, request: requests.Assess | requests.ManageLabels) -> object:
+        await self.labels.settle()
+        await self._save_newest_policy()
+        return await self._ask(request)
+
     async def _save_newest_policy(self) -> None:
         status = self._run.status
-        if status.state == "running":
+        saved = status.last_checkpoint and status.last_checkpoint.update == status.update
+        if status.state == "running" and not saved:
             await self._run.order(requests.Checkpoint(status.run))
         if not self._run.folder.numbered_checkpoints():
             raise AcresError(

@@ -10,6 +10,8 @@ from msgspec.structs import asdict, replace
 
 from acres_rl.daemon.child import Child
 from acres_rl.daemon.events import EventLog
+from acres_rl.daemon.labels.keeper import LabelKeeper
+from acres_rl.daemon.labels.store import SegmentNews
 from acres_rl.daemon.messages import (
     Accepted,
     Answer,
@@ -40,6 +42,7 @@ class SupervisedRun:
         self.folder = folder
         self.status = folder.resting_status()
         self.metrics = MetricsTable(folder.metrics)
+        self.labels = LabelKeeper(self)
         self._events = events
         self._attending: asyncio.Task[None] | None = None
         self._accepted: asyncio.Future[None]
@@ -106,6 +109,8 @@ class SupervisedRun:
             async for message in child.messages(FromTrainer):
                 if isinstance(message, Refused):
                     refusal = AcresError(message.code, message.message)
+                elif isinstance(message, SegmentNews):
+                    self.labels.take(message)
                 else:
                     self._hear(message)
             death = f"the trainer {await child.cause_of_death()}; resuming goes on from the last checkpoint"
@@ -129,7 +134,8 @@ class SupervisedRun:
                 # The trainer may have cut metrics.csv back.
                 self.metrics = MetricsTable(self.folder.metrics)
             status = replace(self._updated(message), state=message.state, reason=message.reason)
-            self._become(replace(status, steps_per_s=0.0) if message.state == "paused" else status)
+            rests = message.state == "paused" or message.reason
+            self._become(replace(status, steps_per_s=0.0) if rests else status)
         else:
             self.status, self._ending = self._updated(message), (message.state, message.reason)
 

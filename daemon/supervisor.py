@@ -17,7 +17,7 @@ from acres_rl.daemon.supervised_drive import SupervisedDrive
 from acres_rl.daemon.supervised_run import SupervisedRun
 from acres_rl.protocol import requests, wording
 from acres_rl.protocol.errors import AcresError
-from acres_rl.protocol.settings.catalogue import settings_of
+from acres_rl.protocol.settings.catalogue import settings_in_use
 from acres_rl.protocol.settings.loading import presets
 from acres_rl.protocol.status import Changed, Hello, RunList, SettingValue, SettingValues, Status
 
@@ -58,7 +58,7 @@ class Supervisor:
             case requests.SetLive() | requests.EnterStage():
                 return await self._change(request)
             case requests.GetSettings():
-                settings = settings_of(self._run(request.run).folder.read_config())
+                settings = settings_in_use(self._run(request.run).folder.read_config())
                 return SettingValues(
                     [SettingValue(one.key, one.value, one.meaning, one.changes == "live") for one in settings]
                 )
@@ -70,7 +70,7 @@ class Supervisor:
             case requests.Release():
                 return await self._leased(request.lease).release()
             case requests.ManageLabels():
-                return await self._drive(request.run).labels.manage(request)
+                return await self._drive(request.run).manage_labels(request)
             case requests.Assess():
                 return await self._drive(request.run).assess(request)
             case requests.Resume():

@@ -11,16 +11,18 @@ from acres_rl.daemon import budget, checkpoints
 from acres_rl.daemon.checkpoints import Checkpoint, Ledger
 from acres_rl.daemon.inbox import Inbox
 from acres_rl.daemon.journal import StageEntry
+from acres_rl.daemon.labels.harvesting import store_harvest
+from acres_rl.daemon.labels.store import LabelStore
 from acres_rl.daemon.live_changes import LiveChange, LiveChanges
-from acres_rl.daemon.messages import Applied, Report
+from acres_rl.daemon.messages import Applied, ReadLabels, Report
 from acres_rl.daemon.metrics_log import MetricsLog
 from acres_rl.daemon.orders import Orders, StopRequestedError, UpdateAbandonedError
 from acres_rl.daemon.run_folder import RunFolder
 from acres_rl.daemon.trainer_link import TrainerLink
 from acres_rl.daemon.triage import Triage
 from acres_rl.learners import hardware
-from acres_rl.learners.learner import Learner, Scalars
-from acres_rl.learners.ppo.learner import PpoLearner
+from acres_rl.learners.kinds import learner_for
+from acres_rl.learners.learner import Scalars
 from acres_rl.learners.scalars import grouped, score_names
 from acres_rl.protocol import requests, wording
 from acres_rl.protocol.settings.training import Config
@@ -42,7 +44,8 @@ class Trainer:
         self._folder, self._task, self._link = folder, task, link
         self._orders = Orders(link)
         self._saved: SavedCheckpoint | None = None
-        self._learner: Learner = PpoLearner(task, config, workers, self._orders.clock)
+        self._waiting_for = ""
+        self._learner = learner_for(task, config, workers, self._orders.clock)
         self._live = LiveChanges(folder, self._learner, config, link.warn)
         self._triage = Triage(Inbox(folder.failures), task, link.warn)
         self._ledger = self._restore()
@@ -80,7 +83,9 @@ class Trainer:
             hardware.free_cached_memory()
 
     def report(self) -> None:
-        self._link.send(Report(self._orders.state, "", self._progress))
+        self._link.send(
+            Report(state := self._orders.state, self._waiting_for * (state == "running"), self._progress)
+        )
 
     def change(self, change: LiveChange, in_update: bool) -> Applied:
         applied = self._live.record(change, self._completed.ledger.update + 1 + in_update)
@@ -95,7 +100,8 @@ class Trainer:
         checkpoint = checkpoints.newest_checkpoint(self._folder, self._link.warn)
         if checkpoint is None:
             if self._folder.inherited.exists():
-                self._learner.inherit(checkpoints.load_checkpoint(self._folder.inherited).learner)
+                parent = checkpoints.load_checkpoint(self._folder.inherited)
+                self._learner.inherit(parent.config, parent.learner)
             return Ledger()
         self._link.log(f"resuming from update {checkpoint.ledger.update}")
         self._live.go_back(checkpoint.config, checkpoint.ledger.journal_entries)
@@ -108,9 +114,12 @@ class Trainer:
         self._apply_journal()
         self._orders.obey(self, in_update=False)
         reason = budget.reason_to_finish(self._live.config.budget, self._progress)
-        last = self._ledger.last_validation
+        last, rest = self._ledger.last_validation, self._learner.rest()
+        reason = rest.reason if rest and rest.final else reason
         try:
-            if not reason:
+            if not reason and rest:
+                self._wait(rest.reason)
+            elif not reason:
                 self._update()
             elif last is None or last.update < self._ledger.update:
                 # Outside metrics.csv, so that a run continued later has the rows of an unbroken one.
@@ -124,6 +133,14 @@ class Trainer:
             self._learner.restore(self._completed.learner)
         return None
 
+    def _wait(self, reason: str) -> None:
+        self._waiting_for = reason
+        self.report()
+        before = self._live.applied
+        while self._live.applied == before:
+            self._orders.obey(self, in_update=False, wait=True)
+        self._waiting_for = ""
+
     def _apply_journal(self) -> None:
         if entries := self._live.apply_through(self._ledger.update + 1):
             self._ledger = replace(self._ledger, journal_entries=self._live.applied)
@@ -136,6 +153,10 @@ class Trainer:
         began, steps_before = self._orders.clock(), self._curriculum.env_steps
         update, config = self._ledger.update + 1, self._live.config
         scalars = self._pausably(self._learner.update(update))
+        if harvest := self._learner.harvest():
+            store = LabelStore(self._folder.labels)
+            self._pausably(store_harvest(harvest, self._task, update, store, self._link.send))
+            self._live.record(ReadLabels(), update + 1)
         self._ledger = replace(self._ledger, update=update)
         moving_on = self._curriculum.reason_to_move_on()
         validating = moving_on or update % config.validation.every_updates == 0
@@ -197,6 +218,7 @@ class Trainer:
             training_s=ledger.training_s,
             stage=curriculum.current(),
             stages=curriculum.spans(),
+            round=self._learner.round(),
             window=curriculum.window(),
             endings=curriculum.ending_shares(),
             max_env_steps=self._live.config.budget.max_env_steps,

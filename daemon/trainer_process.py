@@ -16,6 +16,7 @@ from acres_rl.protocol import wording
 from acres_rl.protocol.errors import AcresError, bad_input
 from acres_rl.protocol.files import replace_file
 from acres_rl.protocol.requests import Stop
+from acres_rl.protocol.settings.training import Config
 from acres_rl.sim import tasks
 from acres_rl.sim.workers import Workers
 
@@ -58,18 +59,25 @@ def main(runs: str, name: str, descriptor: str) -> None:
 def _check_learning(plan: Plan) -> None:
     """Loads torch only where it must, so that most starts are accepted within a second."""
     if plan.config.device.startswith("cuda"):
+        if plan.config.learner == "dagger":
+            raise bad_input("Imitation runs on the CPU. Leave --device out.")
         from acres_rl.learners.hardware import choose_device
 
         choose_device(plan.config.device)
     if plan.is_new and plan.origin.init_from:
         from acres_rl.daemon.checkpoints import load_checkpoint
 
-        hidden = load_checkpoint(Path(plan.origin.init_from)).config.network.hidden
-        if hidden != plan.config.network.hidden:
-            widths = ",".join(map(str, hidden))
-            raise bad_input(
-                f"{plan.origin.init_from} has another network. Add --set network.hidden={widths}."
-            )
+        _check_parent(plan.config, load_checkpoint(Path(plan.origin.init_from)).config, plan.origin.init_from)
+
+
+def _check_parent(config: Config, parent: Config, path: str) -> None:
+    if parent.task != config.task:
+        raise bad_input(f"{path} is a policy for {parent.task}, not {config.task}. Choose such a --config.")
+    if (parent.learner, config.learner) == ("ppo", "dagger"):
+        raise bad_input(f"{path} is PPO's, and imitation is fitted from labels alone. Leave --init-from out.")
+    if parent.learner == "ppo" and parent.network.hidden != config.network.hidden:
+        widths = ",".join(map(str, parent.network.hidden))
+        raise bad_input(f"{path} has another network. Add --set network.hidden={widths}.")
 
 
 def _write_plan(plan: Plan, folder: RunFolder) -> None:

@@ -68,6 +68,9 @@ class Curriculum:
         """Starts a stage afresh. Going back forgets the stages after it."""
         self._began_at = {earlier: at for earlier, at in self._began_at.items() if earlier < index}
         self._began_at[index] = self.env_steps
+        self.forget_episodes()
+
+    def forget_episodes(self) -> None:
         self._endings, self._returns = self._endings[:0], self._returns[:0]
 
     def current(self) -> Stage:

@@ -1,7 +1,7 @@
 """The compact actor and critic."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import pairwise
 
 import torch
@@ -10,6 +10,9 @@ from torch import Tensor, nn
 from acres_rl.learners.normalisers import RunningMoments
 from acres_rl.protocol.settings.training import NetworkSettings
 from acres_rl.sim.task import TaskSpec
+
+# A policy that can drive explores less than a new one, and its inputs keep their scale for this many samples.
+SEASONED_DEVIATION_SHARE, SEASONED_SAMPLES = 0.25, 1e7
 
 
 class Mlp(nn.Module):
@@ -44,6 +47,12 @@ class ActorCritic(nn.Module):
         self.log_deviation = nn.Parameter(
             torch.tensor([axis.initial_deviation for axis in spec.actions]).log()
         )
+
+    def start_from(self, actor: Mapping[str, Tensor]) -> None:
+        """Takes the weights of `actor` and `normaliser`."""
+        self.load_state_dict({**self.state_dict(), **actor})
+        self.normaliser.count.fill_(SEASONED_SAMPLES)
+        self.log_deviation.data += math.log(SEASONED_DEVIATION_SHARE)
 
 
 def _linear(inputs: int, outputs: int, gain: float, random: torch.Generator) -> nn.Linear:

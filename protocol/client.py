@@ -11,7 +11,7 @@ import zmq
 from msgspec.structs import replace
 
 from acres_rl.protocol import codec, places, requests, wording
-from acres_rl.protocol.driving import Assessment, Failure, Failures, Labels, Lease, Pace
+from acres_rl.protocol.driving import Assessment, Audit, Failure, Failures, Labels, Lease, Pace
 from acres_rl.protocol.errors import AcresError
 from acres_rl.protocol.launch import ensure_daemon
 from acres_rl.protocol.status import (
@@ -159,6 +159,9 @@ class Client:
 
     def export_labels(self, run: str, out: PathLike) -> Labels:
         return self.call(requests.ManageLabels(run, "export", out=_absolute(out)), Labels)
+
+    def audit_labels(self, run: str) -> Audit:
+        return self.call(requests.ManageLabels(run, "audit"), Audit)
 
     def assess(self, run: str) -> Assessment:
         return self.call(requests.Assess(run), Assessment)

@@ -36,7 +36,10 @@ class Gauge(Struct):
 
 
 class Frame(Struct, kw_only=True):
-    """The vehicle at `step`. `source` and `command` say who drove it there, and how."""
+    """The vehicle at `step`. `source` and `command` say who drove it there, and how.
+
+    With `advised`, the command was only a label. `update` is that of the policy.
+    """
 
     id: int
     step: int
@@ -44,7 +47,9 @@ class Frame(Struct, kw_only=True):
     pose: Pose
     ending: str | None
     command: list[float] | None
+    advised: bool
     policy_command: list[float]
+    update: int
     frozen: Frozen | None
     replaying: bool
     time_scale: float
@@ -76,7 +81,8 @@ class Released(Struct):
 class Segment(Struct):
     """Steps that one person drove without a break. Of its `frames`, the first `trained` are learnt from.
 
-    `corrects` is the ending of the `failure` that was opened, and `ending` is the segment's own.
+    `corrects` is the ending of the `failure` that was opened, and `ending` is the segment's own. In a
+    `replay`, the person only said what to do. A trainer makes those that are `simulated`.
     """
 
     id: int
@@ -92,6 +98,8 @@ class Segment(Struct):
     trained: int
     seconds: float
     dropped: bool
+    replay: bool
+    simulated: bool
 
 
 class Labels(Struct):
@@ -112,10 +120,43 @@ class Comparison(Struct):
 
 
 class Assessment(Struct):
-    """The corrected policy beside the newest one. `others` are uncorrected failures of the same kind."""
+    """The corrected policy beside the newest one. `others` are uncorrected failures of the same kind.
+
+    With `labels_alone`, the run learns from nothing but people's labels.
+    """
 
     frames: int = 0
     before_update: int = 0
     after_update: int = 0
     corrected: Comparison | None = None
     others: Comparison | None = None
+    labels_alone: bool = False
+
+
+class OperatorAudit(Struct):
+    """A lag is None where the labels are too few. `success_gained` is a share of episodes, in imitation."""
+
+    operator: str
+    frames: int
+    seconds: float
+    driving_lag_s: float | None
+    replay_lag_s: float | None
+    success_gained: float | None
+    success_per_minute: float | None
+
+
+class Disagreement(Struct):
+    """`frames` of `rival` contradict `followed`. An imitation run leaves `set_aside` of the rival's out."""
+
+    followed: str
+    rival: str
+    places: list[str]
+    segments: list[int]
+    frames: int
+    set_aside: int
+
+
+class Audit(Struct):
+    operators: list[OperatorAudit] = []
+    disagreements: list[Disagreement] = []
+    imitates: bool = False

@@ -118,13 +118,17 @@ class TakeOver(Operation, tag="takeover"):
 
 
 class Drive(Operation, tag="drive"):
-    """With `once`, the vehicle takes one step and stays frozen, whatever the pace."""
+    """With `once`, the vehicle takes one step and stays frozen, whatever the pace.
+
+    With `advise`, the command is only a label: the recording or the policy goes on driving.
+    """
 
     lease: str
     seq: Cursor
     seen: Cursor
     command: list[Number] | None = None
     once: bool = False
+    advise: bool = False
 
 
 class Rewind(Operation, tag="rewind"):
@@ -155,7 +159,7 @@ class Release(Operation, tag="release"):
 
 class ManageLabels(Operation, tag="labels"):
     run: str
-    action: Literal["list", "drop", "restore", "export"] = "list"
+    action: Literal["list", "drop", "restore", "export", "audit"] = "list"
     segment: Cursor | None = None
     out: str | None = None
 

@@ -48,6 +48,14 @@ class Validation(Struct):
     best: bool = False
 
 
+class Round(Struct):
+    """An imitation run's newest policy. `last` is None while a person labels."""
+
+    number: int
+    last: int | None
+    measures: dict[str, float]
+
+
 class SavedCheckpoint(Struct):
     update: int
     file: str
@@ -63,6 +71,7 @@ class Progress(Struct, kw_only=True):
     training_s: float = 0.0
     stage: Stage = field(default_factory=Stage)
     stages: list[StageSpan] = []
+    round: Round | None = None
     window: Window = field(default_factory=Window)
     endings: dict[str, float] = {}
     max_env_steps: int = 0

@@ -32,10 +32,12 @@ class Wheel:
     def __exit__(self, *_: object) -> None:
         self.release()
 
-    def drive(self, command: Sequence[float] | None, once: bool = False) -> Frame:
+    def drive(self, command: Sequence[float] | None, once: bool = False, advise: bool = False) -> Frame:
         """Takes one number for each control, or None to let the policy drive."""
         numbers = None if command is None else [float(number) for number in command]
-        return self._steer(requests.Drive(self.lease, next(self._sequence), self.frame.id, numbers, once))
+        return self._steer(
+            requests.Drive(self.lease, next(self._sequence), self.frame.id, numbers, once, advise)
+        )
 
     def rewind(self, steps: int) -> Frame:
         return self._steer(requests.Rewind(self.lease, steps))

@@ -1,14 +1,26 @@
 """Figures as people read them, the same in the console, the commands and the log."""
 
-import time
 import unicodedata
-from collections import Counter
 
-from acres_rl.protocol.driving import Assessment, Labels, Segment
-from acres_rl.protocol.status import Changed, Condition, Progress, SettingChange, Status, Validation
+from acres_rl.protocol.status import Changed, Condition, Progress, Round, SettingChange, Status, Validation
 
 # Controls, lone surrogates, and line and paragraph separators.
 UNPRINTABLE = ("Cc", "Cs", "Zl", "Zp")
+# What each measure of an imitation round is called, and its format.
+ROUND_MEASURES = {
+    "success": ("success", ".1%"),
+    "steps_lost": ("steps lost", ".1f"),
+    "own_error": ("own-frame error", ".1%"),
+    "far_share": ("far from the data", ".1%"),
+    "pull_back": ("pull-back a step", ".1%"),
+    "frames": ("frames fitted", ",.0f"),
+    "labelled_frames": ("labelled frames", ",.0f"),
+    "set_aside": ("frames set aside", ",.0f"),
+    "person_s": ("person-seconds", ",.0f"),
+    "collection_crashes": ("collection crashes", ".3g"),
+    "demonstration_crashes": ("demonstrations that crash", ".0%"),
+    "first_post_touched": ("end at the first post", ".1%"),
+}
 
 
 def count(number: float) -> str:
@@ -26,6 +38,29 @@ def duration(seconds: float) -> str:
 
 def percent(share: float | None) -> str:
     return "-" if share is None else f"{share:.1%}"
+
+
+def interval(low: float, high: float) -> str:
+    return f"{100 * low:.1f}-{high:.1%}"
+
+
+def round_measure(name: str, value: float | None) -> str:
+    return "-" if value is None else format(value, ROUND_MEASURES[name][1])
+
+
+def round_readings(round: Round) -> list[tuple[str, str]]:
+    """Gives a name and a figure for each measure of the newest policy."""
+    if not (measures := round.measures):
+        return []
+    names = ("steps_lost", "own_error", "far_share", "pull_back", "labelled_frames", "set_aside", "person_s")
+    return [
+        (
+            f"success {percent(measures['success'])}",
+            interval(measures["success_low"], measures["success_high"]),
+        ),
+        *((ROUND_MEASURES[name][0], round_measure(name, measures.get(name))) for name in names),
+        ("collection crashes", f"{measures['collection_crashes']:.0f}/{measures['collected']:.0f}"),
+    ]
 
 
 def condition(held: Condition) -> str:
@@ -53,7 +88,7 @@ def labels_from(frames: int, operator: str) -> str:
 def progress_line(progress: Progress) -> str:
     return (
         f"update {progress.update}  {count(progress.env_steps)} steps  {count(progress.steps_per_s)}/s  "
-        f"stage {stage(progress)}  success {percent(progress.window.success)}"
+        f"{standing(progress)}  success {percent(progress.window.success)}"
     )
 
 
@@ -61,13 +96,24 @@ def state(status: Status) -> str:
     return f"{status.state}: {status.reason}" if status.reason else status.state
 
 
+def is_training(status: Status) -> bool:
+    """A running run has a reason while it waits."""
+    return status.state == "running" and not status.reason
+
+
+def standing(progress: Progress) -> str:
+    return stage(progress) if progress.round else f"stage {stage(progress)}"
+
+
 def stage(status: Progress) -> str:
+    if status.round:
+        return f"round {status.round.number}" + ("" if status.round.last is None else f"/{status.round.last}")
     return f"{status.stage.index}/{len(status.stages) - 1} {status.stage.name}" if status.stages else "-"
 
 
 def outlook(status: Status) -> str:
     """Says what happens next, and when, where that can be known."""
-    if status.state != "running":
+    if not is_training(status):
         return status.reason
     if status.gate_eta_s is not None:
         return f"gate in ~{duration(status.gate_eta_s)}"
@@ -102,47 +148,3 @@ def run_row(status: Status) -> tuple[str, ...]:
 
 def ending(name: str) -> str:
     return printable(name.replace("_", " "))
-
-
-SEGMENT_COLUMNS = ("id", "operator", "when", "frames", "learnt", "corrects", "note")
-
-
-def segment_row(segment: Segment) -> tuple[str, ...]:
-    notes = (
-        "dropped" if segment.dropped else "",
-        f"ends: {ending(segment.ending)}" if segment.ending else "",
-        f"from {segment.inherited_from}" if segment.inherited_from else "",
-    )
-    return (
-        str(segment.id),
-        printable(segment.operator),
-        time.strftime("%m-%d %H:%M", time.localtime(segment.time)),
-        str(segment.frames),
-        str(0 if segment.dropped else segment.trained),
-        ending(segment.corrects or "-"),
-        ", ".join(filter(None, notes)),
-    )
-
-
-def labels_total(labels: Labels) -> str:
-    """Gives the frames that are not dropped, and each operator's part."""
-    seconds = Counter[str]()
-    for segment in labels.segments:
-        seconds.update({} if segment.dropped else {segment.operator: segment.seconds})
-    parts = ", ".join(f"{printable(operator)} {duration(part)}" for operator, part in seconds.most_common())
-    return f"{labels.frames:,} frames" + (f": {parts}" if parts else "")
-
-
-def assessment(answer: Assessment) -> list[str]:
-    if not answer.corrected:
-        return ["No corrections to assess yet."]
-    updates = answer.after_update - answer.before_update
-    lines = [
-        f"{f'{compared.situations} {name}':<24} got through {compared.before / compared.tries:4.0%} "
-        f"before, {compared.after / compared.tries:4.0%} now ({compared.tries} tries)"
-        for name, compared in (("corrected", answer.corrected), ("others of their kind", answer.others))
-        if compared
-    ]
-    if updates <= 0:
-        return [*lines, "The run has not trained since. Resume it to learn from the labels."]
-    return [*lines, f"Ordinary training ran too ({updates:,} updates), so the labels may not be the cause."]

@@ -6,7 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import stats
 
+from acres_rl.protocol import wording
 from acres_rl.sim import evaluation
+from acres_rl.sim.arrays import Floats
 from acres_rl.sim.task import Driver, Outcomes, Simulator, TaskSpec
 
 # These are JSON for users, whose keys are the task's own measures.
@@ -43,20 +45,22 @@ def compare(trials: Mapping[str, Callable[[], Simulator]], drivers: Sequence[Dri
 def score(spec: TaskSpec, outcomes: Outcomes) -> Scores:
     """Gives means and 95 % intervals: Wilson's for success, and Student's for the measures."""
     episodes = len(outcomes.ending)
-    successes = int(spec.ends_as("success", outcomes.ending).sum())
-    wilson = stats.binomtest(successes, episodes).proportion_ci(method="wilson")
-    intervals = {"success": (float(wilson.low), float(wilson.high))}
+    succeeded = spec.ends_as("success", outcomes.ending)
+    intervals = {"success": evaluation.success_interval(succeeded)}
     if episodes > 1:
-        margins = stats.t.ppf(0.975, episodes - 1) * outcomes.measures.std(axis=0, ddof=1) / np.sqrt(episodes)
-        for name, mean, margin in zip(spec.measures, outcomes.measures.mean(axis=0), margins):
-            intervals[name] = (float(mean - margin), float(mean + margin))
+        intervals |= dict(zip(spec.measures, map(mean_interval, outcomes.measures.T)))
     return {
         "episodes": episodes,
-        "successes": successes,
+        "successes": int(succeeded.sum()),
         **evaluation.means(spec, outcomes),
         "intervals": intervals,
         "endings": evaluation.ending_counts(spec, outcomes.ending),
     }
+
+
+def mean_interval(values: Floats) -> tuple[float, float]:
+    margin = stats.t.ppf(0.975, len(values) - 1) * values.std(ddof=1) / np.sqrt(len(values))
+    return float(values.mean() - margin), float(values.mean() + margin)
 
 
 def as_markdown(comparison: Comparison) -> list[str]:
@@ -66,18 +70,23 @@ def as_markdown(comparison: Comparison) -> list[str]:
     for trial in next(iter(comparison.scores.values()))["trials"]:
         for driver, overall in comparison.scores.items():
             scores = overall["trials"][trial]
-            low, high = scores["intervals"]["success"]
-            success = (f"{scores['successes']}/{scores['episodes']}", f"{100 * low:.1f}-{high:.1%}")
+            success = (
+                f"{scores['successes']}/{scores['episodes']}",
+                wording.interval(*scores["intervals"]["success"]),
+            )
             rows.append([trial, driver, *success, *(f"{scores[name]:.2f}" for name in spec.measures)])
             counts = [(scores["endings"][ending.name], ending) for ending in spec.endings]
             if failed := [
                 f"{count} {ending.name}" for count, ending in counts if count and ending.kind != "success"
             ]:
                 failures.append(f"- {driver} on {trial}: {', '.join(failed)}")
+    return [*markdown_table(rows), "", "Failures:", *failures] if failures else markdown_table(rows)
+
+
+def markdown_table(rows: Sequence[Sequence[str]]) -> list[str]:
     widths = [max(map(len, column)) for column in zip(*rows)]
-    rows.insert(1, ["-" * width for width in widths])
-    table = ["| " + " | ".join(cell.ljust(width) for cell, width in zip(row, widths)) + " |" for row in rows]
-    return [*table, "", "Failures:", *failures] if failures else table
+    ruled = [rows[0], ["-" * width for width in widths], *rows[1:]]
+    return ["| " + " | ".join(cell.ljust(width) for cell, width in zip(row, widths)) + " |" for row in ruled]
 
 
 def _rows(simulator: Simulator, outcomes: Outcomes) -> Iterator[Result]:

@@ -1,23 +1,34 @@
 """Driving one episode in each environment to its end, and scoring the lot."""
 
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Iterator
 from typing import TypeVar
 
 import numpy as np
 
 from acres_rl.sim import stepping
-from acres_rl.sim.arrays import Integers
+from acres_rl.sim.arrays import Flags, Floats, Integers
 from acres_rl.sim.task import Driver, Outcomes, Simulator, TaskSpec
 
 Result = TypeVar("Result")
 
 
-def drive_to_the_end(simulator: Simulator, driver: Driver) -> Generator[None, None, Outcomes]:
-    """Yields after each step, where a pause is safe."""
+def steps_to_the_end(
+    simulator: Simulator, driver: Driver, begun: Callable[[Integers], None] = lambda _: None
+) -> Iterator[tuple[Floats, stepping.Transition]]:
+    """Starts an episode in each slot, tells `begun` the slots, and gives each step's actions and result."""
     stepping.begin(simulator)
+    begun(np.arange(len(simulator.state)))
     ended = 0
     while ended < len(simulator.state):
-        ended += len(stepping.advance(simulator, driver.act(simulator.observation), restart=False).ended)
+        actions = driver.act(simulator.observation)
+        transition = stepping.advance(simulator, actions, restart=False)
+        ended += len(transition.ended)
+        yield actions, transition
+
+
+def drive_to_the_end(simulator: Simulator, driver: Driver) -> Generator[None, None, Outcomes]:
+    """Yields after each step, where a pause is safe."""
+    for _ in steps_to_the_end(simulator, driver):
         yield
     return simulator.outcomes(simulator.state)
 
@@ -42,6 +53,14 @@ def means(spec: TaskSpec, outcomes: Outcomes) -> dict[str, float]:
         "return": float(outcomes.terms.sum(axis=1).mean()),
         **dict(zip(spec.measures, outcomes.measures.mean(axis=0).tolist())),
     }
+
+
+def success_interval(succeeded: Flags) -> tuple[float, float]:
+    """Gives Wilson's 95 % interval."""
+    from scipy import stats
+
+    wilson = stats.binomtest(int(succeeded.sum()), len(succeeded)).proportion_ci(method="wilson")
+    return float(wilson.low), float(wilson.high)
 
 
 def ending_counts(spec: TaskSpec, codes: Integers) -> dict[str, int]:

@@ -17,6 +17,7 @@ from acres_rl.sim.arrays import Flags, Floats
 from acres_rl.sim.scouting.farm.building import cached_farm
 from acres_rl.sim.scouting.farm.survey import read_survey
 from acres_rl.sim.scouting.task import ScoutingTask
+from acres_rl.sim.slalom.simulator import SlalomSimulator
 from acres_rl.sim.task import Simulator, TaskSpec
 from acres_rl.sim.workers import Workers
 
@@ -91,6 +92,15 @@ def scouting(
     return SingleEnv(scouting_batch(1, farm, stage, settings).simulator)
 
 
+def slalom_batch(num_envs: int = 1, settings: Mapping[str, Any] | None = None) -> BatchEnv:
+    config = override(Config(task="slalom"), settings or {})
+    return BatchEnv(SlalomSimulator(config.slalom, num_envs))
+
+
+def slalom(settings: Mapping[str, Any] | None = None) -> SingleEnv:
+    return SingleEnv(slalom_batch(1, settings).simulator)
+
+
 def _spaces(spec: TaskSpec) -> tuple[gymnasium.Space[Any], gymnasium.Space[Any]]:
     return Box(-np.inf, np.inf, (spec.observation_size,)), Box(-1.0, 1.0, (len(spec.actions),))
 
@@ -113,3 +123,4 @@ def _ending_info(spec: TaskSpec, code: int) -> Info:
 gymnasium.register(
     "Acres/Scouting-v0", f"{__name__}:scouting", vector_entry_point=f"{__name__}:scouting_batch"
 )
+gymnasium.register("Acres/Slalom-v0", f"{__name__}:slalom", vector_entry_point=f"{__name__}:slalom_batch")

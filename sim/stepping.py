@@ -18,6 +18,14 @@ class Transition(NamedTuple):
     final_rows: Rows
 
 
+def blank_step(simulator: Simulator, actions: Floats) -> tuple[Floats, Floats, Integers]:
+    """Gives a kernel its checked actions, and the reward terms and ending codes to fill."""
+    actions, count, spec = np.ascontiguousarray(actions, np.float32), len(simulator.state), simulator.spec
+    if actions.shape != (count, len(spec.actions)):
+        raise ValueError(f"Expected actions of shape {count, len(spec.actions)}, not {actions.shape}.")
+    return actions, np.zeros((count, len(spec.reward_terms)), np.float32), np.full(count, NOT_ENDED)
+
+
 def begin(simulator: Simulator) -> None:
     simulator.reset(np.arange(len(simulator.state)))
 

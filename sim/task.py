@@ -1,6 +1,6 @@
 """What a task declares, and what learners, evaluation and adapters may ask of it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, NamedTuple, Protocol
@@ -16,6 +16,7 @@ from acres_rl.sim.snapshots import Snapshot
 
 # An ending's code is its index in `TaskSpec.endings`.
 NOT_ENDED = -1
+JUDGING_SEED = (0xACE5,)
 
 
 class ObservationGroup(NamedTuple):
@@ -49,6 +50,8 @@ class TaskSpec:
     name: str
     step_s: float
     observation: tuple[ObservationGroup, ...]
+    resolution: Mapping[int, float]
+    """For the inputs that tell situations apart, by index: the difference within which they are alike."""
     actions: tuple[ActionAxis, ...]
     controls: tuple[Control, ...]
     reward_terms: tuple[RewardTerm, ...]
@@ -103,6 +106,9 @@ class Simulator(Protocol):
     def describe(self, row: Rows) -> str:
         """Names one row's episode."""
 
+    def alone(self, rows: Rows) -> Rows:
+        """Gives one episode's rows as they would be in the simulator that its snapshot opens in."""
+
     def snapshot(self, row: Rows) -> Snapshot:
         """Packs one row with all that it refers to."""
 
@@ -143,6 +149,32 @@ class Driver(Protocol):
         """Maps (n, observation size) to (n, action axes)."""
 
 
+class Margins(NamedTuple):
+    """Distances from the path: a person hands back when it is near, and takes over when it is astray."""
+
+    near_m: float
+    astray_m: float
+    lost_m: float
+
+
+class Tutor(Protocol):
+    """What imitation asks about one simulator's episodes. A task has one way or more to drive them."""
+
+    margins: Margins
+
+    @property
+    def drivers(self) -> Sequence[Driver]:
+        """A reference driver for each way."""
+
+    def deviation_m(self) -> Floats:
+        """Gives how far each vehicle is to the left of each way's path: (ways, environments)."""
+
+    def push(self, metres: Floats) -> None:
+        """Moves each vehicle to its left. It has noticed by the end of the next step."""
+
+    def step_limits(self) -> Integers: ...
+
+
 class Task(Protocol):
     spec: TaskSpec
 
@@ -169,3 +201,7 @@ class Task(Protocol):
 
     def cab(self, snapshot: Snapshot) -> Cab:
         """Gives a vehicle in the very state of a snapshot."""
+
+    def tutor(self, simulator: Simulator) -> Tutor: ...
+
+    def reference_driver(self) -> Driver: ...

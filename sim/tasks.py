@@ -8,8 +8,10 @@ from acres_rl.sim.task import Task
 from acres_rl.sim.workers import Workers
 
 
-def check_data(config: Config) -> Callable[[], bytes]:
-    """Reads the user's data, or refuses it. Returns the slow part: making the run's own copy."""
+def check_data(config: Config) -> Callable[[], bytes] | None:
+    """Reads the user's data, or refuses it. Returns the slow part, if any: making the run's own copy."""
+    if config.task == "slalom":
+        return None
     from acres_rl.sim.scouting.farm.survey import read_survey
 
     survey = read_survey(config.farm)
@@ -23,6 +25,10 @@ def check_data(config: Config) -> Callable[[], bytes]:
 
 
 def open_task(config: Config, data: Path, workers: Workers) -> Task:
+    if config.task == "slalom":
+        from acres_rl.sim.slalom.task import SlalomTask
+
+        return SlalomTask(config.slalom)
     from acres_rl.sim.scouting.farm.farm import Farm
     from acres_rl.sim.scouting.task import ScoutingTask
 

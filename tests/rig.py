@@ -57,7 +57,7 @@ def metrics_without_clock(folder):
 def weights(checkpoint):
     import torch
 
-    network = torch.load(checkpoint, weights_only=True)["learner"]["network"]
+    network = torch.load(checkpoint, weights_only=True)["learner"]["policy"]
     return {name: tensor.tolist() for name, tensor in network.items()}
 
 

@@ -11,7 +11,7 @@ import torch
 
 from acres_rl.daemon.drive.garage import Garage, Policy
 from acres_rl.learners.learner import State
-from acres_rl.protocol.driving import Assessment, Comparison
+from acres_rl.protocol.driving import Assessment, Comparison, Segment
 from acres_rl.protocol.files import replace_file
 from acres_rl.sim import stepping
 from acres_rl.sim.snapshots import Snapshot
@@ -33,7 +33,7 @@ class Baseline(NamedTuple):
 
 def keep_baseline(garage: Garage, policy: Policy) -> None:
     """Is called before a takeover's first label."""
-    segments, baseline = garage.labels.listing().segments, _stored_baseline(garage)
+    segments, baseline = _by_people(garage), _stored_baseline(garage)
     last_id, last_time = (segments[-1].id, segments[-1].time) if segments else (0, 0.0)
     if baseline and last_id > baseline.last_segment and time.time() - last_time < SITTING_GAP_S:
         return
@@ -48,9 +48,7 @@ def keep_baseline(garage: Garage, policy: Policy) -> None:
 def assess(garage: Garage) -> Assessment:
     if not (baseline := _stored_baseline(garage)):
         return Assessment()
-    segments = [
-        one for one in garage.labels.listing().segments if one.id > baseline.last_segment and not one.dropped
-    ]
+    segments = [one for one in _by_people(garage) if one.id > baseline.last_segment and not one.dropped]
     if not segments:
         return Assessment()
     # A failure counts once, however many segments it took.
@@ -74,6 +72,7 @@ def assess(garage: Garage) -> Assessment:
         newest.update,
         _compare(garage, corrected, policies),
         _compare(garage, others, policies),
+        labels_alone=garage.config.dagger.labeller == "person",
     )
 
 
@@ -91,6 +90,10 @@ def _compare(garage: Garage, situations: Sequence[Snapshot], policies: Sequence[
             failed += int(spec.ends_as("failure", ending).sum())
         passed.append(tries - failed)
     return Comparison(len(situations), tries, *passed)
+
+
+def _by_people(garage: Garage) -> list[Segment]:
+    return [one for one in garage.labels.listing().segments if not one.simulated]
 
 
 def _stored_baseline(garage: Garage) -> Baseline | None:

@@ -11,14 +11,14 @@ from acres_rl.daemon.drive.ride import Recording
 from acres_rl.daemon.inbox import Inbox
 from acres_rl.daemon.labels.store import LabelStore, unpacked
 from acres_rl.daemon.run_folder import RunFolder
+from acres_rl.learners.kinds import driver_for
 from acres_rl.learners.learner import State
-from acres_rl.learners.policy import PolicyDriver
 from acres_rl.protocol.errors import AcresError, bad_input
 from acres_rl.protocol.requests import TakeOver
 from acres_rl.protocol.settings.training import StageSettings
 from acres_rl.sim import stepping, tasks
 from acres_rl.sim.snapshots import Snapshot
-from acres_rl.sim.task import Simulator
+from acres_rl.sim.task import Driver, Simulator
 from acres_rl.sim.workers import Workers
 
 
@@ -35,15 +35,24 @@ class Garage:
         self.inbox, self.labels = Inbox(folder.failures), LabelStore(folder.labels)
         self._one_vehicle = cache(self._build_one_vehicle)
 
-    def newest_policy(self) -> Policy:
+    def newest_checkpoint(self) -> checkpoints.Checkpoint:
         checkpoint = checkpoints.newest_checkpoint(self.folder, lambda _: None)
         if checkpoint is None:
             raise AcresError("wrong_state", f"{self.folder.name} has no policy yet. Wait until it trains.")
-        stage = max(checkpoint.learner["curriculum"]["began_at"])
-        return Policy(checkpoint.ledger.update, stage, checkpoint.learner["network"])
+        return checkpoint
 
-    def driver(self, weights: State) -> PolicyDriver:
-        return PolicyDriver(self.task.spec, self.config.network, weights)
+    def newest_policy(self) -> Policy:
+        checkpoint = self.newest_checkpoint()
+        stage = max(checkpoint.learner["curriculum"]["began_at"])
+        return Policy(checkpoint.ledger.update, stage, checkpoint.learner["policy"])
+
+    def has_newer_policy(self, update: int) -> bool:
+        return any(
+            path > self.folder.numbered_checkpoint(update) for path in self.folder.numbered_checkpoints()
+        )
+
+    def driver(self, weights: State) -> Driver:
+        return driver_for(self.task.spec, self.config, weights)
 
     def episode(self, request: TakeOver, current_stage: int) -> tuple[Snapshot, Recording]:
         fresh = request.stage is not None or request.seed is not None
@@ -64,7 +73,7 @@ class Garage:
             raise bad_input(
                 f"Segment {segment} was driven on other data. Open it in the run that it came from."
             )
-        return situation, Recording(unpacked(self.labels.labels(segment, frames), "action"), by_person=True)
+        return situation, Recording(unpacked(self.labels.labels(segment, frames), "executed_action"), True)
 
     def _fresh(self, stage: int, seed: int | None) -> tuple[Snapshot, Recording]:
         stages = self.config.curriculum.stages

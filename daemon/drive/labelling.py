@@ -25,7 +25,10 @@ class Draft:
 
 
 class Labelling:
-    """A label is pending until it is confirmed: only a later command shows that the person was there."""
+    """A label is pending until it is confirmed: only a later command shows that the person was there.
+
+    While `replay` is set, the person's commands are not carried out, so no failure is theirs.
+    """
 
     def __init__(
         self, lease: str, heading: Heading, simulator: Simulator, send: Callable[[SegmentNews], None]
@@ -37,6 +40,7 @@ class Labelling:
         self._opened = 0
         self._open: Draft | None = None
         self.pending: list[Label] = []
+        self.replay = False
 
     @property
     def frames(self) -> int:
@@ -50,14 +54,16 @@ class Labelling:
         draft = self._drafts[-1]
         draft.frames += len(labels)
         # Whether a failure follows is not known yet, and after a crash of ours it never will be.
-        draft.trained = max(draft.frames - self._held_out, 0)
+        draft.trained = max(draft.frames - self._held_out * (not self.replay), 0)
         self._send(replace(_news(draft), labels=labels, opening=opening))
 
     def close(self, ending: str | None = None, failed_at: int | None = None) -> None:
         """Ends the open segment. What is still pending is no label."""
         draft, self._open, self.pending = self._open, None, []
         if draft:
-            safe = draft.frames if failed_at is None else failed_at - self._held_out - draft.first_step
+            safe = draft.frames
+            if failed_at is not None and not self.replay:
+                safe = failed_at - self._held_out - draft.first_step
             draft.trained, draft.ending = min(max(safe, 0), draft.frames), ending
             self._send(replace(_news(draft), closed=True))
 
@@ -86,7 +92,7 @@ class Labelling:
         self._open = Draft(f"{self._lease}/{self._opened}", first.step)
         self._drafts.append(self._open)
         row = np.frombuffer(first.state, self._simulator.state.dtype)
-        return replace(self._heading, time=time.time()), self._simulator.snapshot(row)
+        return replace(self._heading, time=time.time(), replay=self.replay), self._simulator.snapshot(row)
 
 
 def _news(draft: Draft) -> SegmentNews:

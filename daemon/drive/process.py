@@ -6,11 +6,11 @@ import sys
 import time
 import traceback
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cached_property
 from pathlib import Path
 
-from acres_rl.daemon.drive import assessment
+from acres_rl.daemon.drive import assessment, audit
 from acres_rl.daemon.drive.garage import Garage, Policy
 from acres_rl.daemon.drive.labelling import Labelling
 from acres_rl.daemon.drive.ride import Ride
@@ -22,7 +22,8 @@ from acres_rl.daemon.run_folder import RunFolder
 from acres_rl.learners.hardware import use_single_threaded_operators
 from acres_rl.protocol import requests
 from acres_rl.protocol.driving import Lease, Shown
-from acres_rl.protocol.errors import AcresError
+from acres_rl.protocol.errors import AcresError, bad_input
+from acres_rl.sim.task import Driver
 
 
 class DriveProcess:
@@ -31,7 +32,8 @@ class DriveProcess:
         self._takeover: Takeover | None = None
         self._uncorrected: Policy | None = None
         # Slow work that must not hold up a vehicle.
-        self._aside = ThreadPoolExecutor(1)
+        self._aside, self._loader = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
+        self._loading: Future[tuple[Driver, int]] | None = None
 
     def run(self) -> None:
         with contextlib.suppress(AcresError):
@@ -57,12 +59,15 @@ class DriveProcess:
         policy = self._garage.newest_policy()
         failure = next((failure.id for failure in self._garage.inbox.listing()), None)
         start, recording = self._garage.episode(requests.TakeOver("", "-", failure=failure), policy.stage)
-        Ride(self._garage.task.cab(start), self._garage.driver(policy.weights), recording).advance(None, 0)
+        driver = self._garage.driver(policy.weights)
+        Ride(self._garage.task.cab(start), driver, policy.update, recording).advance(None, 0)
 
     def _take(self, order: Order[ToDrive]) -> None:
         wish, takeover = order.wish, self._takeover
         if isinstance(wish, requests.Assess):
             self._aside.submit(self._answer, order, lambda: assessment.assess(self._garage))
+        elif isinstance(wish, requests.ManageLabels):
+            self._aside.submit(self._answer, order, lambda: audit.audit(self._garage))
         elif isinstance(wish, Open):
             self._answer(order, lambda: self._open(wish))
         elif takeover is None:
@@ -71,7 +76,27 @@ class DriveProcess:
             self._takeover = None
             self._answer(order, takeover.close_segment)
         else:
-            self._answer(order, lambda: Shown(takeover.obey(wish, time.monotonic())))
+            self._answer(order, lambda: self._steer(takeover, wish))
+
+    def _steer(self, takeover: Takeover, request: requests.Steering) -> Shown:
+        if isinstance(request, requests.Drive) and request.advise and self._garage.config.learner == "ppo":
+            raise bad_input("PPO trusts labels by what they earn, so it needs you to drive. Take over.")
+        if self._uncorrected is None:
+            self._follow_training(takeover.ride)
+        return Shown(takeover.obey(request, time.monotonic()))
+
+    def _follow_training(self, ride: Ride) -> None:
+        """Once a person has labelled, each new checkpoint takes over as the policy."""
+        if self._loading is None and self._garage.has_newer_policy(ride.update):
+            self._loading = self._loader.submit(self._load_newest)
+        if self._loading and self._loading.done():
+            loaded, self._loading = self._loading, None
+            with contextlib.suppress(AcresError):
+                ride.change_policy(*loaded.result())
+
+    def _load_newest(self) -> tuple[Driver, int]:
+        policy = self._garage.newest_policy()
+        return self._garage.driver(policy.weights), policy.update
 
     def _answer(self, order: Order[ToDrive], work: Callable[[], object]) -> None:
         try:
@@ -89,7 +114,7 @@ class DriveProcess:
         request = order.request
         if self._garage.config != self._folder.read_config():
             del self._garage
-        garage = self._garage
+        garage, self._loading = self._garage, None
         policy = self._uncorrected = garage.newest_policy()
         start, recording = garage.episode(request, policy.stage)
         cab, spec = garage.task.cab(start), garage.task.spec
@@ -100,7 +125,7 @@ class DriveProcess:
         )
         labelling = Labelling(order.lease, heading, cab.simulator, self._send)
         self._takeover = Takeover(
-            Ride(cab, garage.driver(policy.weights), recording), labelling, request.pace
+            Ride(cab, garage.driver(policy.weights), policy.update, recording), labelling, request.pace
         )
         frame = self._takeover.frame()
         return Lease(

@@ -23,15 +23,16 @@ class Recording(NamedTuple):
 
 
 class Moment(NamedTuple):
-    """A state, and the person's command that led to it."""
+    """A state, and the person's command before it, which led to it unless it was only `advised`."""
 
     row: bytes
     command: list[float] | None
+    advised: bool = False
 
 
 class Ride:
-    def __init__(self, cab: Cab, policy: Driver, recording: Recording) -> None:
-        self.cab, self._policy, self._recording = cab, policy, recording
+    def __init__(self, cab: Cab, policy: Driver, update: int, recording: Recording) -> None:
+        self.cab, self._policy, self.update, self._recording = cab, policy, update, recording
         self._simulator = cab.simulator
         self._opening = Moment(self._simulator.state.tobytes(), None)
         self._opening_step = int(self._simulator.outcomes(self._simulator.state).steps[0])
@@ -46,26 +47,35 @@ class Ride:
     def replaying(self) -> bool:
         return self._on_record and self.step - self._opening_step < len(self._recording.actions)
 
-    def advance(self, command: Sequence[float] | None, step_shown: int) -> Label | None:
-        """Takes a step with a person's command and gives its label, or else with the recording or policy."""
+    @property
+    def advised(self) -> bool:
+        return self._moments[-1].advised
+
+    def change_policy(self, policy: Driver, update: int) -> None:
+        self._policy, self.update = policy, update
+        self.policy_action: Floats = policy.act(self._simulator.observation)[0]
+
+    def advance(self, command: Sequence[float] | None, step_shown: int, advise: bool = False) -> Label | None:
+        """Takes a step with a person's command, or else with the recording or policy. Gives any label."""
         simulator, row = self._simulator, self._moments[-1].row
         observation, policy_action = packed(simulator.observation[0]), self.policy_action
-        by_person = command is not None
-        if command is not None:
-            action, self._on_record = self.cab.action_for(command), False
+        wanted = None if command is None else self.cab.action_for(command)
+        if wanted is not None and not advise:
+            action, by_person, self._on_record = wanted, True, False
         elif self.replaying:
             action, by_person = (
                 self._recording.actions[self.step - self._opening_step],
                 self._recording.by_person,
             )
         else:
-            action = policy_action
+            action, by_person = policy_action, False
         transition = stepping.advance(simulator, action[None], restart=False, by_person=by_person)
-        self._moments.append(Moment(simulator.state.tobytes(), None if command is None else list(command)))
+        given = None if command is None else list(command)
+        self._moments.append(Moment(simulator.state.tobytes(), given, advise and given is not None))
         self._arrive(self.step + 1, int(transition.ending[0]))
-        if command is None:
+        if given is None or wanted is None:
             return None
-        actions = packed(command), packed(action), packed(policy_action), packed(self.cab.executed())
+        actions = packed(given), packed(wanted), packed(policy_action), packed(self.cab.executed())
         return Label(self.step - 1, step_shown, float(transition.terms.sum()), *actions, observation, row)
 
     def back_to(self, step: int) -> None:
@@ -89,4 +99,4 @@ class Ride:
     def _arrive(self, step: int, ending: int) -> None:
         self.step: int = step
         self.ending: Ending | None = None if ending == NOT_ENDED else self._simulator.spec.endings[ending]
-        self.policy_action: Floats = self._policy.act(self._simulator.observation)[0]
+        self.policy_action = self._policy.act(self._simulator.observation)[0]

@@ -25,7 +25,7 @@ class Takeover:
     """
 
     def __init__(self, ride: Ride, labelling: Labelling, pace: Pace) -> None:
-        self._ride, self._labelling, self._pace = ride, labelling, pace
+        self.ride, self._labelling, self._pace = ride, labelling, pace
         self._spec = ride.cab.simulator.spec
         self._frame_id = self._first_valid_id = self._seen = 1
         self._seq = -1
@@ -47,16 +47,16 @@ class Takeover:
                 self._freeze("asked", close=bool(self._labelling.pending))
             case requests.Rewind():
                 self._freeze("rewound")
-                self._ride.back_to(self._ride.step - request.steps)
-                self._labelling.withdraw_from(self._ride.step)
+                self.ride.back_to(self.ride.step - request.steps)
+                self._labelling.withdraw_from(self.ride.step)
             case requests.Undo():
                 self._freeze("rewound")
                 if (first_step := self._labelling.undo()) is not None:
-                    self._ride.back_to(first_step)
+                    self.ride.back_to(first_step)
             case requests.Replay():
                 self._freeze("opened")
                 self._labelling.seal()
-                self._ride.restart(replay=True)
+                self.ride.restart(replay=True)
             case _:
                 assert_never(request)
         return self.frame()
@@ -66,7 +66,7 @@ class Takeover:
         if self._pace == "step" or (self._frozen and not self._labelling.pending):
             return None
         silent_at = self._heard_at + SILENCE_S
-        return silent_at if self._ride.ending else min(silent_at, self._step_due_at)
+        return silent_at if self.ride.ending else min(silent_at, self._step_due_at)
 
     def tick(self, now: float) -> None:
         if (due_at := self.due_at()) is None or now < due_at:
@@ -81,12 +81,12 @@ class Takeover:
             self._step_due_at = max(self._step_due_at, now - self._period_s / 2) + self._period_s
 
     def close_segment(self) -> None:
-        ending = self._ride.ending
-        failed_at = self._ride.step if ending and ending.kind == "failure" else None
+        ending = self.ride.ending
+        failed_at = self.ride.step if ending and ending.kind == "failure" else None
         self._labelling.close(ending.name if ending else None, failed_at)
 
     def frame(self) -> Frame:
-        ride, cab = self._ride, self._ride.cab
+        ride, cab = self.ride, self.ride.cab
         if self._scene is None or self._scene[0] != self._frame_id:
             self._scene = self._frame_id, cab.scene()
         scene, policy_command = self._scene[1], cab.command_for(ride.policy_action)
@@ -96,11 +96,13 @@ class Takeover:
         return Frame(
             id=self._frame_id,
             step=ride.step,
-            source="policy" if ride.command is None else "human",
+            source="policy" if ride.command is None or ride.advised else "human",
             pose=cab.pose(),
             ending=ride.ending.name if ride.ending else None,
             command=ride.command,
+            advised=ride.advised,
             policy_command=policy_command,
+            update=ride.update,
             frozen="ended" if ride.ending else self._frozen,
             replaying=ride.replaying,
             time_scale=self._time_scale,
@@ -124,16 +126,17 @@ class Takeover:
             return
         self._command, self._seen, self._heard_at = request.command, request.seen, now
         self._labelling.confirm()
-        if request.command is None:
+        if request.command is None or request.advise != self._labelling.replay:
             self.close_segment()
-        if not by_clock and not self._ride.ending:
+            self._labelling.replay = request.advise
+        if not by_clock and not self.ride.ending:
             self._step(now)
             self._labelling.confirm()
-        if self._ride.ending:
+        if self.ride.ending:
             self.close_segment()
         if self._frozen:
             self._step_due_at = now + self._period_s
-        self._frozen = "ended" if self._ride.ending else "asked" if request.once else None
+        self._frozen = "ended" if self.ride.ending else "asked" if request.once else None
 
     def _check(self, request: requests.Drive) -> None:
         controls, command = self._spec.controls, request.command
@@ -152,8 +155,8 @@ class Takeover:
         return behind > 0 and now - self._stepped_at[-behind] > STALE_PICTURE_S
 
     def _step(self, now: float) -> None:
-        step_shown = self._ride.step - (self._frame_id - self._seen)
-        if label := self._ride.advance(self._command, step_shown):
+        step_shown = self.ride.step - (self._frame_id - self._seen)
+        if label := self.ride.advance(self._command, step_shown, self._labelling.replay):
             self._labelling.pending.append(label)
         self._frame_id += 1
         self._stepped_at.append(now)

@@ -37,6 +37,7 @@ def export_labels(store: LabelStore, out: Path) -> Labels:
             {
                 "segment": np.full(len(labels), segment.id),
                 "operator": np.full(len(labels), segment.operator),
+                "replay": np.full(len(labels), segment.replay),
                 "trained": np.arange(len(labels)) < segment.trained,
                 **{name: np.array([getattr(label, name) for label in labels]) for name in PLAIN_COLUMNS},
                 **{column: unpacked(labels, column) for column in NUMBER_COLUMNS},

@@ -3,36 +3,47 @@
 import asyncio
 import contextlib
 from pathlib import Path
-from typing import TypeVar
+from typing import Protocol, TypeVar
 
 from acres_rl.daemon.labels.export import export_labels
 from acres_rl.daemon.labels.store import LabelStore, SegmentNews
 from acres_rl.daemon.messages import ReadLabels
-from acres_rl.daemon.supervised_run import SupervisedRun
+from acres_rl.daemon.run_folder import RunFolder
 from acres_rl.protocol import wording
 from acres_rl.protocol.driving import Labels
 from acres_rl.protocol.errors import AcresError
 from acres_rl.protocol.requests import ManageLabels
+from acres_rl.protocol.status import EventKind
 
 WRITE_EVERY_S = 0.25
 
 Value = TypeVar("Value")
 
 
+class LabelledRun(Protocol):
+    folder: RunFolder
+
+    async def order_if_training(self, wish: ReadLabels) -> None: ...
+
+    def announce(self, kind: EventKind, message: str) -> None: ...
+
+
 class LabelKeeper:
     """`trouble` is why the last write failed. Its labels wait in memory, and are tried again."""
 
-    def __init__(self, run: SupervisedRun) -> None:
+    def __init__(self, run: LabelledRun) -> None:
         self._run = run
         self.store = LabelStore(run.folder.labels)
         self.trouble: AcresError | None = None
         self._unwritten: list[SegmentNews] = []
-        self._writing = asyncio.Lock()
+        self._writing, self._closed_one = asyncio.Lock(), asyncio.Event()
         self._writer: asyncio.Task[None] | None = None
         self._telling: set[asyncio.Task[None]] = set()
 
     def take(self, news: SegmentNews) -> None:
         self._unwritten.append(news)
+        if news.closed:
+            self._closed_one.set()
         if self._writer is None or self._writer.done():
             self._writer = asyncio.create_task(self._keep_writing())
 
@@ -45,7 +56,7 @@ class LabelKeeper:
         await self._write()
         if request.action == "export":
             return await asyncio.to_thread(export_labels, self.store, Path(_needed(request.out, "out")))
-        if request.action != "list":
+        if request.action in ("drop", "restore"):
             segment = await asyncio.to_thread(self.store.segment, _needed(request.segment, "segment"))
             if segment.dropped != (dropping := request.action == "drop"):
                 await asyncio.to_thread(self.store.set_dropped, segment.id, dropping)
@@ -56,7 +67,9 @@ class LabelKeeper:
 
     async def _keep_writing(self) -> None:
         while self._unwritten:
-            await asyncio.sleep(WRITE_EVERY_S)
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(self._closed_one.wait(), WRITE_EVERY_S)
+            self._closed_one.clear()
             with contextlib.suppress(AcresError):
                 await self._write()
 

@@ -5,7 +5,7 @@ beyond that were rewound.
 """
 
 import sqlite3
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -22,8 +22,9 @@ NUMBER = np.dtype("<f4")
 SCHEMA = """
 CREATE TABLE segments (
     id INTEGER PRIMARY KEY, key TEXT UNIQUE, operator TEXT, time REAL, "update" INTEGER, episode TEXT,
-    failure INTEGER, corrects TEXT, step_s REAL, frames INTEGER DEFAULT 0, trained INTEGER DEFAULT 0,
-    ending TEXT, dropped INTEGER DEFAULT 0, inherited_from TEXT
+    failure INTEGER, corrects TEXT, step_s REAL, replay INTEGER, simulated INTEGER,
+    frames INTEGER DEFAULT 0, trained INTEGER DEFAULT 0, ending TEXT, dropped INTEGER DEFAULT 0,
+    inherited_from TEXT
 );
 CREATE TABLE situations (segment INTEGER PRIMARY KEY, context BLOB, row BLOB);
 CREATE TABLE frames (
@@ -55,10 +56,12 @@ class Heading(Struct):
     failure: int | None
     corrects: str | None
     step_s: float
+    replay: bool = False
+    simulated: bool = False
 
 
 class SegmentNews(Struct, tag=True):
-    """A segment as it now stands, with its new labels. Only its first news has the `opening`."""
+    """A segment as it now stands, with its new labels. Its first news has the `opening`."""
 
     key: str
     frames: int
@@ -97,10 +100,16 @@ class LabelStore:
             ).fetchone()
         return Snapshot(*row) if row else None
 
-    def labels(self, segment: int, count: int) -> list[Label]:
+    def lacking(self, frames_by_key: Mapping[str, int]) -> set[str]:
+        with transaction(self.path, SCHEMA) as database:
+            query = "SELECT 1 FROM segments WHERE key = ? AND frames = ?"
+            return {item[0] for item in frames_by_key.items() if not database.execute(query, item).fetchone()}
+
+    def labels(self, segment: int, count: int, skipped: int = 0) -> list[Label]:
         with transaction(self.path, SCHEMA) as database:
             rows = database.execute(
-                "SELECT * FROM frames WHERE segment = ? ORDER BY step LIMIT ?", (segment, count)
+                "SELECT * FROM frames WHERE segment = ? ORDER BY step LIMIT ? OFFSET ?",
+                (segment, count, skipped),
             )
             return [Label(*row[1:]) for row in rows]
 
@@ -140,18 +149,22 @@ def unpacked(labels: Sequence[Label], column: str) -> Floats:
 
 
 def _write(database: sqlite3.Connection, news: SegmentNews) -> None:
-    if news.opening:
+    """A trainer that repeats an update may send a segment again, which changes nothing."""
+    found = database.execute("SELECT id FROM segments WHERE key = ?", (news.key,)).fetchone()
+    if found:
+        (segment,) = found
+    else:
+        assert news.opening
         heading, situation = news.opening
-        added = database.execute(
-            'INSERT INTO segments (key, operator, time, "update", episode, failure, corrects, step_s) '
-            "VALUES (?,?,?,?,?,?,?,?)",
+        segment = database.execute(
+            'INSERT INTO segments (key, operator, time, "update", episode, failure, corrects, step_s, '
+            "replay, simulated) VALUES (?,?,?,?,?,?,?,?,?,?)",
             (news.key, *astuple(heading)),
-        )
-        database.execute("INSERT INTO situations VALUES (?,?,?)", (added.lastrowid, *astuple(situation)))
-    (segment,) = database.execute("SELECT id FROM segments WHERE key = ?", (news.key,)).fetchone()
+        ).lastrowid
+        database.execute("INSERT INTO situations VALUES (?,?,?)", (segment, *astuple(situation)))
     database.execute(
         "UPDATE segments SET frames = ?, trained = ?, ending = ?, dropped = dropped OR ? WHERE id = ?",
         (news.frames, news.trained, news.ending, news.undone, segment),
     )
     rows = ((segment, *astuple(label)) for label in news.labels)
-    database.executemany("INSERT INTO frames VALUES (?,?,?,?,?,?,?,?,?,?)", rows)
+    database.executemany("INSERT OR IGNORE INTO frames VALUES (?,?,?,?,?,?,?,?,?,?)", rows)

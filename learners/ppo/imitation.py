@@ -27,13 +27,13 @@ class Imitation:
     def __init__(self, network: ActorCritic, corrections: Sequence[Correction], gamma: float) -> None:
         self._network = network
         self.weight = 0.0
-        self._frames = sum(len(correction.action) for correction in corrections)
+        self._frames = sum(len(correction.reward) for correction in corrections)
         if not corrections:
             return
         device = network.log_deviation.device
         self._observation, self._action = (
             torch.from_numpy(np.concatenate(column)).to(device)
-            for column in zip(*((correction.observation, correction.action) for correction in corrections))
+            for column in zip(*((one.take.observation, one.take.action) for one in corrections))
         )
         # A stretch earns the rewards of its steps but the last, whose observation gives the value to come.
         owners, stretches = zip(

@@ -6,8 +6,9 @@ import numpy as np
 import torch
 
 from acres_rl.learners import hardware
-from acres_rl.learners.corrections import Correction
+from acres_rl.learners.corrections import Correction, Harvest
 from acres_rl.learners.curriculum import Curriculum
+from acres_rl.learners.dagger.pupil import as_actor
 from acres_rl.learners.learner import Clock, Scalars, State
 from acres_rl.learners.networks import ActorCritic
 from acres_rl.learners.normalisers import RewardScaler
@@ -52,6 +53,12 @@ class PpoLearner:
         self._imitation = Imitation(self.network, (), config.ppo.gamma)
         self._begin_stage()
 
+    def rest(self) -> None:
+        return None
+
+    def round(self) -> None:
+        return None
+
     def update(self, index: int) -> Generator[None, None, Scalars]:
         settings, rollout = self._config.ppo, self._rollout
         # Seeding by the update leaves no generator to save.
@@ -95,8 +102,13 @@ class PpoLearner:
 
     def learn_from(self, corrections: Sequence[Correction]) -> None:
         self._corrections = corrections
-        self._imitation = Imitation(self.network, corrections, self._config.ppo.gamma)
+        # Trust comes from what a label earned, and a replay's label earned nothing.
+        driven = [correction for correction in corrections if not correction.take.replay]
+        self._imitation = Imitation(self.network, driven, self._config.ppo.gamma)
         self._rollout.recorder.restarted(self._practice.choose(corrections))
+
+    def harvest(self) -> list[Harvest]:
+        return []
 
     def mishaps(self) -> list[Mishap]:
         return self._rollout.recorder.take()
@@ -107,7 +119,7 @@ class PpoLearner:
     def state(self) -> State:
         state: State = frozen(
             {
-                "network": self.network.state_dict(),
+                "policy": self.network.state_dict(),
                 "adam": self._optimisation.adam.state_dict(),
                 "reward_moments": self._scaler.moments.state_dict(),
                 "discounted_returns": self._scaler.returns,
@@ -119,7 +131,7 @@ class PpoLearner:
         return state
 
     def restore(self, state: State) -> bool:
-        self.inherit(state)
+        self.inherit(self._config, state)
         stage = self.curriculum.index
         self.curriculum.restore(state["curriculum"])
         if self.curriculum.index != stage:
@@ -132,8 +144,11 @@ class PpoLearner:
         self._begin_episodes()
         return False
 
-    def inherit(self, state: State) -> None:
-        self.network.load_state_dict(state["network"])
+    def inherit(self, parent: Config, state: State) -> None:
+        if parent.learner == "dagger":
+            self.network.start_from(as_actor(self._task, parent, state["policy"], self._config))
+            return
+        self.network.load_state_dict(state["policy"])
         self._optimisation.adam.load_state_dict(frozen(state["adam"]))
         self._scaler.moments.load_state_dict(state["reward_moments"])
 

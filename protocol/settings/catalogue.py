@@ -8,6 +8,7 @@ from typing import Any, Literal, NamedTuple
 from msgspec.inspect import Metadata, StructType, type_info
 
 from acres_rl.protocol.settings.kinds import Section
+from acres_rl.protocol.settings.training import Config
 from acres_rl.protocol.status import SettingChange
 
 Changes = Literal["never", "on_resume", "live"]
@@ -43,15 +44,20 @@ def settings_of(
             yield Setting(here, value, meaning, changes)
 
 
+def settings_in_use(config: Config) -> list[Setting]:
+    unused = config.unused_sections()
+    return [setting for setting in settings_of(config) if setting.path[0] not in unused]
+
+
 def differences(before: Section, after: Section) -> list[SettingChange]:
     pairs = zip(settings_of(before), settings_of(after))
     return [SettingChange(old.key, old.value, new.value) for old, new in pairs if old.value != new.value]
 
 
-def as_toml(section: Section) -> str:
+def as_toml(config: Config) -> str:
     """Gives every setting with its meaning, in a form that `--config` reads back."""
     lines = []
-    for table, settings in groupby(settings_of(section), lambda setting: setting.path[:-1]):
+    for table, settings in groupby(settings_in_use(config), lambda setting: setting.path[:-1]):
         if table:
             name = ".".join(part for part in table if isinstance(part, str))
             lines += ["", f"[[{name}]]" if isinstance(table[-1], int) else f"[{name}]"]

@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
+from acres_rl.protocol.settings.imitation import DaggerSettings
 from acres_rl.protocol.settings.kinds import (
     Count,
     NonNegative,
@@ -21,10 +22,19 @@ from acres_rl.protocol.settings.world import (
     ReferenceSettings,
     RewardSettings,
     SensorSettings,
+    SlalomSettings,
     VehicleSettings,
 )
 
 MAX_ROLLOUT_SAMPLES = 2**24
+
+# The sections that only one task or one learner reads.
+OWN_SECTIONS = {
+    "scouting": ("farm", "vehicle", "sensors", "rewards", "reference"),
+    "slalom": ("slalom",),
+    "ppo": ("ppo", "corrections"),
+    "dagger": ("dagger",),
+}
 
 Width = Annotated[int, Meta(ge=1, le=4096)]
 
@@ -128,6 +138,8 @@ class CheckpointSettings(Section, frozen=True):
 
 
 class Config(Section, frozen=True):
+    task: Annotated[Literal["scouting", "slalom"], means_for_good("`scouting` or `slalom`")] = "scouting"
+    learner: Annotated[Literal["ppo", "dagger"], means_for_good("`ppo`, or `dagger` to imitate")] = "ppo"
     seed: Annotated[Whole, means_for_good("Seeds the weights, the episodes and the exploration")] = 1
     device: Annotated[
         str, Meta(pattern=r"\A(auto|cpu|cuda(:\d+)?)\Z"), means("`cpu`, `cuda`, `cuda:N`, or `auto`")
@@ -139,14 +151,29 @@ class Config(Section, frozen=True):
     sensors: SensorSettings = SensorSettings()
     rewards: RewardSettings = RewardSettings()
     reference: ReferenceSettings = ReferenceSettings()
+    slalom: SlalomSettings = SlalomSettings()
     network: NetworkSettings = NetworkSettings()
     ppo: PpoSettings = PpoSettings()
     corrections: Annotated[CorrectionSettings, means_for_now("Learning from people")] = CorrectionSettings()
+    dagger: DaggerSettings = DaggerSettings()
     curriculum: CurriculumSettings = CurriculumSettings()
     validation: ValidationSettings = ValidationSettings()
     checkpoints: CheckpointSettings = CheckpointSettings()
 
+    def unused_sections(self) -> list[str]:
+        owners = OWN_SECTIONS.keys() - {self.task, self.learner}
+        return [section for owner in sorted(owners) for section in OWN_SECTIONS[owner]]
+
     def __post_init__(self) -> None:
+        for section in self.unused_sections():
+            if (given := getattr(self, section)) != type(given)():
+                raise ValueError(f"{self.learner} on {self.task} has no use for {section}.*; leave it out")
+        if self.dagger.labeller == "simulated_pair" and self.task != "slalom":
+            raise ValueError("simulated_pair needs a task with two routes, such as the slalom")
+        if self.learner == "ppo":
+            self._check_ppo()
+
+    def _check_ppo(self) -> None:
         samples = self.env.num_envs * self.ppo.rollout_steps
         if not 2 * self.ppo.minibatches <= samples <= MAX_ROLLOUT_SAMPLES:
             raise ValueError(
@@ -155,7 +182,7 @@ class Config(Section, frozen=True):
             )
         worst_future = self.rewards.floor / (1 - self.ppo.gamma)
         cheapest = min(self.rewards.failure, self.env.stall_penalty if self.env.stall_s else float("inf"))
-        if self.env.rewards == "bounded" and cheapest < worst_future:
+        if self.task == "scouting" and self.env.rewards == "bounded" and cheapest < worst_future:
             raise ValueError(
                 f"failing would pay: a failure costs {cheapest:g}, but driving on can cost rewards.floor / "
                 f"(1 - ppo.gamma) = {worst_future:g}. Raise rewards.failure (and env.stall_penalty), "

@@ -1,4 +1,4 @@
-"""The scouting world. The figures are nominal: none is fitted to a real vehicle."""
+"""The tasks' worlds. Scouting's figures are nominal: none is fitted to a real vehicle."""
 
 from typing import Annotated, Literal
 
@@ -12,6 +12,7 @@ from acres_rl.protocol.settings.kinds import (
     Signed,
     Whole,
     means,
+    means_for_good,
 )
 
 
@@ -143,3 +144,8 @@ class ReferenceSettings(Section, frozen=True):
     lateral_mps2: Annotated[Positive, means("The lateral acceleration that it allows in a turn")] = 2.0
     braking_mps2: Annotated[Positive, means("The braking that it plans with")] = 1.5
     reaction_s: Annotated[NonNegative, means("It starts to brake this much earlier")] = 0.5
+
+
+class SlalomSettings(Section, frozen=True):
+    posts: Annotated[int, Meta(ge=1, le=6), means_for_good("Posts in the row")] = 5
+    gust_radps: Annotated[float, Meta(ge=0, le=100), means("Deviation of the noise on each joint")] = 0.05

@@ -29,6 +29,15 @@ PATH = GROUPS[0].size
 LIDAR = PATH + GROUPS[1].size
 METRES_LEFT = LIDAR - 1
 GROUND = LIDAR + GROUPS[2].size
+# The speed, how far to the left the path lies at some of its points, and the metres left.
+RESOLUTION = {
+    SPEED: 0.7,
+    **{
+        PATH + 2 * PATH_AHEAD_M.index(ahead_m) + 1: left_m
+        for ahead_m, left_m in ((0.0, 0.25), (3.0, 0.35), (6.0, 0.7), (10.0, 1.5), (18.0, 4.0))
+    },
+    METRES_LEFT: 5.0,
+}
 
 
 @kernel

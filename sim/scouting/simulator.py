@@ -15,9 +15,10 @@ from acres_rl.sim.scouting.farm.paths import Course
 from acres_rl.sim.scouting.judging import coverage
 from acres_rl.sim.scouting.lidar import BEAMS
 from acres_rl.sim.scouting.routes import bank_of, digest_of, joined
-from acres_rl.sim.scouting.spec import SPEC, SUCCESS, TERM_COUNT
+from acres_rl.sim.scouting.spec import SPEC, SUCCESS
 from acres_rl.sim.scouting.state import ANY_ROUTE, Episode, Rules, World
 from acres_rl.sim.snapshots import Snapshot, converted
+from acres_rl.sim.stepping import blank_step
 from acres_rl.sim.task import NOT_ENDED, Outcomes
 from acres_rl.sim.workers import Workers
 
@@ -55,13 +56,7 @@ class ScoutingSimulator:
         _reset(self.state, slots, self.observation, self.world, self._rules)
 
     def step(self, actions: Floats, by_person: bool = False) -> tuple[Floats, Integers]:
-        actions = np.ascontiguousarray(actions, np.float32)
-        if actions.shape != (len(self.state), len(SPEC.actions)):
-            raise ValueError(
-                f"Expected actions of shape {len(self.state), len(SPEC.actions)}, not {actions.shape}."
-            )
-        terms = np.zeros((len(self.state), TERM_COUNT), np.float32)
-        ending = np.full(len(self.state), NOT_ENDED)
+        actions, terms, ending = blank_step(self, actions)
 
         def step_share(share: slice) -> None:
             slots = (share.start, share.stop)
@@ -103,9 +98,12 @@ class ScoutingSimulator:
 
     def snapshot(self, row: Rows) -> Snapshot:
         context = Context.of(self._farm, self._courses[int(row["route"][0])], self.rules)
-        alone = row.copy()
-        alone["route"] = alone["assigned_route"] = 0
-        return Snapshot.of(context.packed(), alone)
+        return Snapshot.of(context.packed(), self.alone(row))
+
+    def alone(self, rows: Rows) -> Rows:
+        copies = rows.copy()
+        copies["route"] = copies["assigned_route"] = 0
+        return copies
 
     def host(self, snapshots: Sequence[Snapshot]) -> None:
         own, bank = self.world.own_routes, self._own_bank

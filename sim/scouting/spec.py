@@ -1,7 +1,7 @@
 """What the scouting task declares about itself."""
 
 from acres_rl.protocol.controls import Control
-from acres_rl.sim.scouting.observation import GROUPS
+from acres_rl.sim.scouting.observation import GROUPS, RESOLUTION
 from acres_rl.sim.scouting.vehicle import STEP_S
 from acres_rl.sim.task import ActionAxis, Ending, RewardTerm, TaskSpec
 
@@ -12,6 +12,7 @@ SPEC = TaskSpec(
     name="scouting",
     step_s=STEP_S,
     observation=GROUPS,
+    resolution=RESOLUTION,
     # Centred on zero, a quarter of the first actions would ask for reverse, and the vehicles would stand.
     actions=(ActionAxis("curvature", 0.0, 0.6), ActionAxis("speed", 0.46, 0.25)),
     controls=(

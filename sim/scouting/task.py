@@ -17,12 +17,13 @@ from acres_rl.sim.scouting.reference import ReferenceDriver
 from acres_rl.sim.scouting.simulator import ScoutingSimulator
 from acres_rl.sim.scouting.spec import SPEC
 from acres_rl.sim.scouting.state import Rules
+from acres_rl.sim.scouting.tutor import ScoutingTutor
 from acres_rl.sim.snapshots import Snapshot, converted
+from acres_rl.sim.task import JUDGING_SEED, Simulator
 from acres_rl.sim.workers import Workers
 
 # Transits depend on the farm and one of these alone, so runs with different seeds meet the same ones.
 TRANSIT_SEEDS = {"train": 0, "validation": 1, "test": 2, "all": 3}
-JUDGING_SEED = (0xACE5,)
 
 
 class ScoutingTask:
@@ -81,6 +82,10 @@ class ScoutingTask:
         simulator.state[:] = converted(snapshot.rows(), simulator.state.dtype)
         simulator.observe()
         return ScoutingCab(simulator, self.farm.outlines)
+
+    def tutor(self, simulator: Simulator) -> ScoutingTutor:
+        assert isinstance(simulator, ScoutingSimulator)
+        return ScoutingTutor(simulator, self.reference_driver())
 
     def judging(self, courses: Sequence[Course], runs: int, noise_scale: float) -> ScoutingSimulator:
         """Gives `runs` environments for each course, with the same seeds for any driver."""

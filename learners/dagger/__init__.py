@@ -1,0 +1,1 @@
+"""Imitation: cloning, noise injection, DAgger, replay labelling and takeover."""

@@ -1,0 +1,25 @@
+"""Finding the learner that a configuration names, and driving with the policy of its checkpoints."""
+
+from acres_rl.learners.dagger.fitting import fitted_driver
+from acres_rl.learners.dagger.learner import DaggerLearner
+from acres_rl.learners.learner import Clock, Learner, State
+from acres_rl.learners.policy import PolicyDriver
+from acres_rl.learners.ppo.learner import PpoLearner
+from acres_rl.protocol.settings.training import Config
+from acres_rl.sim.task import Driver, Task, TaskSpec
+from acres_rl.sim.workers import Workers
+
+
+def learner_for(task: Task, config: Config, workers: Workers, clock: Clock) -> Learner:
+    if config.learner == "dagger":
+        return DaggerLearner(task, config, clock)
+    return PpoLearner(task, config, workers, clock)
+
+
+def driver_for(
+    spec: TaskSpec, config: Config, policy: State, name: str = "policy", sample: bool = False
+) -> Driver:
+    """`policy` is that entry of a learner's state. Only PPO's has actions to sample."""
+    if config.learner == "dagger":
+        return fitted_driver(spec, config, policy, name)
+    return PolicyDriver(spec, config.network, policy, name, sample)

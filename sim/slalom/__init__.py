@@ -1,0 +1,1 @@
+"""The slalom: a two-link arm carries a cup between posts. It is the bench for learning from labels."""
