@@ -13,7 +13,7 @@ import operating
 from bench import options, scratch_daemon
 
 STEPS_PER_UPDATE = 1024 * 64
-EPISODES, LABELS, LABELS_PER_FAILURE = 1000, 6000, 100
+EPISODES, LABELS = 1000, 6000
 SETTINGS = {
     "checkpoints.every_updates": 1,
     "checkpoints.keep": 200,
@@ -43,17 +43,6 @@ class Trial:
         outcomes = evaluation.completed(evaluation.drive_to_the_end(simulator, policy))
         return ~simulator.spec.ends_as("success", outcomes.ending)
 
-    def label(self, run: str, operator) -> None:
-        """Drives on from each failure in the inbox, and then from fresh episodes, for ten minutes in all."""
-        failures, left = self.client.failures(run), LABELS
-        for number in range(LABELS):
-            episode = {"failure": failures[number].id} if number < len(failures) else {"seed": number}
-            left -= operating.drive(
-                self.client, run, operator, number, min(left, LABELS_PER_FAILURE), **episode
-            ).labelled
-            if not left:
-                return
-
     def _unseen_transits(self, split: str):
         def ends(course):
             return course.points[[0, -1]].round().tobytes()
@@ -73,7 +62,7 @@ def three_forks(trial: Trial, seed: int, looks=(5, 10, 20, 40)) -> dict:
     parent = trial.train(f"parent{seed}", age, seed=seed)
     print(f"seed {seed}: the parent, at update {age}, fails {trial.failed(parent, age).sum()} of {EPISODES}")
     forks = {"plain": trial.train(f"plain{seed}", looks[-1], parent, seed=100 + seed)}
-    trial.label(parent, operating.careful)
+    operating.label(trial.client, parent, operating.careful, LABELS)
     for name, changes in (("practice", {"corrections.imitation_weight": 0}), ("labels", {})):
         forks[name] = trial.train(f"{name}{seed}", looks[-1], parent, seed=100 + seed, **changes)
     failed = {(name, update): trial.failed(run, update) for name, run in forks.items() for update in looks}
@@ -90,7 +79,7 @@ def poor_labels(trial: Trial, seed: int, looks=(1, 2, 5, 10, 20, 40)) -> None:
     for operator in (None, operating.random_keys, operating.only_brakes, operating.always_left):
         name = operator.__name__ if operator else "no_labels"
         if operator:
-            trial.label(good, operator)
+            operating.label(trial.client, good, operator, LABELS)
         fork = trial.train(f"{name}{seed}", looks[-1], good, seed=100 + seed)
         print(f"  {name}:", *(trial.failed(fork, update).sum() for update in looks))
         for segment in trial.client.labels(good).segments:

@@ -1,5 +1,7 @@
 """A simulated operator, limited to the console's keys, drives field loops at half speed."""
 
+import itertools
+
 import numpy as np
 
 from acres_rl.protocol import Client
@@ -10,6 +12,7 @@ from acres_rl.sim.scouting.operator import KeyboardOperator
 from bench import options, scratch_daemon
 
 TIME_SCALE = 0.5
+LABELS_PER_EPISODE = 100
 
 
 def careful(controls, seed):
@@ -29,13 +32,28 @@ def always_left(controls, seed):
     return lambda frame: [0.55, 0.3]
 
 
-def drive(client: Client, run: str, operator, number: int, most_steps: float = np.inf, **episode):
+def drive(
+    client: Client, run: str, operator, number: int, most_steps: float = np.inf, advise=False, **episode
+):
     """Steps the vehicle frame by frame. The operator counts its own delays in frames."""
     with client.takeover(run, f"simulated {operator.__name__}", "step", **episode) as wheel:
         command = operator(wheel.controls, number)
         while not wheel.frame.ending and wheel.frame.labelled < most_steps:
-            wheel.drive(command(wheel.frame))
+            wheel.drive(command(wheel.frame), advise=advise)
     return wheel
+
+
+def label(client: Client, run: str, operator, frames: int, first_seed: int = 0, advise: bool = False) -> None:
+    """Labels 10 s from each failure in the inbox that is not corrected yet, and then from fresh episodes."""
+    failures = [failure for failure in client.failures(run) if not failure.corrected]
+    for number in itertools.count():
+        episode = (
+            {"failure": failures[number].id} if number < len(failures) else {"seed": first_seed + number}
+        )
+        most = min(frames, LABELS_PER_EPISODE)
+        frames -= drive(client, run, operator, first_seed + number, most, advise, **episode).labelled
+        if not frames:
+            return
 
 
 def main() -> None:

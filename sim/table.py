@@ -1,5 +1,6 @@
 """Drivers that answer from the stored labels nearby: by their weighted mean, or by a weighted linear fit."""
 
+import itertools
 import math
 from typing import NamedTuple
 
@@ -17,8 +18,8 @@ CONDENSED_CELL = 0.25
 LEAST_SPREAD = 0.06
 # The linear fit widens its kernel until it has this much weight.
 LEAST_WEIGHT, WIDENING = 3.0, 1.4
-# More labels than this are merged cell by cell, which bounds the time for an action.
-MOST_LABELS = 30_000
+# More labels than this are merged into as many cells at most, which bounds the time for an action.
+MOST_LABELS = 12_000
 
 
 class Table(NamedTuple):
@@ -33,12 +34,13 @@ def table_of(spec: TaskSpec, observation: Floats, action: Floats) -> Table:
     places = places_of(spec, observation)
     if len(places) <= MOST_LABELS:
         return Table(places, action, np.ones(len(places), np.float32))
-    cells, size = cells_of(places, CONDENSED_CELL)
+    for growth in itertools.count():
+        cells, rows = cells_of(places, CONDENSED_CELL * WIDENING**growth)
+        if rows <= MOST_LABELS:
+            break
     counts = np.bincount(cells)
-    means = (
-        (sums_by(cells, values, size) / counts[:, None]).astype(np.float32) for values in (places, action)
-    )
-    return Table(next(means), next(means), counts.astype(np.float32))
+    means = (sums_by(cells, values, rows) / counts[:, None] for values in (places, action))
+    return Table(*(column.astype(np.float32) for column in (*means, counts)))
 
 
 class TableDriver:

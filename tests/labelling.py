@@ -23,10 +23,12 @@ def replayed_labels(store, task):
         )
         simulator = task.cab(store.situation(segment.id)).simulator
         for label, observation, action in zip(
-            labels, unpacked(labels, "observation"), unpacked(labels, "action")
+            labels,
+            unpacked(labels, "observation"),
+            unpacked(labels, "executed_action" if segment.replay or segment.simulated else "action"),
         ):
             assert same_rows(simulator.state, np.frombuffer(label.state, simulator.state.dtype))
-            assert simulator.state["tally"]["steps"] == label.step >= label.step_shown
+            assert simulator.outcomes(simulator.state).steps == label.step >= label.step_shown
             assert np.array_equal(simulator.observation[0], observation)
             simulator.step(action[None], by_person=True)
     return found

@@ -1,5 +1,6 @@
 """Running the real commands, and waiting for what they do."""
 
+import asyncio
 import csv
 import json
 import subprocess
@@ -77,3 +78,24 @@ def label(client, run, steps, **episode):
         for _ in range(steps):
             wheel.drive([0.1, 0.2])
     return wheel.labelled
+
+
+def waiting(client, run, update):
+    """Gives the status of an imitation run once it has made an update and rests."""
+
+    def rests():
+        status = client.status(run)
+        assert status.state != "failed", status.reason
+        return status.update >= update and status.state != "starting" and status.reason and status
+
+    return until(rests)
+
+
+def screen_text(app):
+    return "\n".join(strip.text for strip in app.screen._compositor.render_strips())
+
+
+async def shown(pilot, text, present=True):
+    async with asyncio.timeout(120):
+        while (text in screen_text(pilot.app)) != present:
+            await pilot.pause(0.05)

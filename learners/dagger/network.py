@@ -18,6 +18,9 @@ from acres_rl.sim.task import TaskSpec
 LEAST_INPUT_DEVIATION = 0.1
 # The scale of the Laplace distribution round each proposal, and the error below which the loss is smooth.
 ERROR_SCALE, SMOOTH_ERROR = 0.05, 0.05
+# A person holds a key's set-point, so the last command predicts the next, and a network would copy it. Noise
+# of this many deviations on all but the task's telling inputs makes it lean on those.
+BLUR = 0.5
 WARM_UP_SHARE = 0.05
 WEIGHT_DECAY = 0.01
 STEPS_BETWEEN_PAUSES = 20
@@ -33,6 +36,8 @@ class MixtureNetwork(nn.Module):
         self.normaliser = RunningMoments(spec.observation_size)
         random = torch.Generator().manual_seed(config.seed)
         self.actor = Mlp((spec.observation_size, *config.network.hidden), outputs, 0.1, random)
+        # With few inputs, units without a bias would all bend at one point.
+        nn.init.uniform_(next(self.actor.hidden.children()).get_parameter("bias"), -0.3, 0.3, random)
 
     def forward(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
         """Gives the proposals (n, components, axes) and their logits (n, components)."""
@@ -69,11 +74,13 @@ def fit_network(
         torch.from_numpy(weight).double().cumsum(0),
         torch.Generator().manual_seed(config.seed),
     )
+    blur = torch.full((spec.observation_size,), BLUR).index_fill(0, torch.tensor([*spec.resolution]), 0)
     adam = torch.optim.AdamW(network.parameters(), weight_decay=WEIGHT_DECAY, fused=True)
     for step in range(settings.gradient_steps):
         drawn = cumulative[-1] * torch.rand(settings.batch, generator=random, dtype=torch.float64)
         rows = torch.searchsorted(cumulative, drawn)
-        proposals, logits = network(network.normaliser(inputs[rows]))
+        noise = torch.randn(settings.batch, len(blur), generator=random)
+        proposals, logits = network(network.normaliser(inputs[rows]).addcmul_(noise, blur))
         loss = _loss(proposals, logits, targets[rows])
         adam.param_groups[0]["lr"] = _learning_rate(step, settings)
         adam.zero_grad()

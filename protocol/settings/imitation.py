@@ -60,8 +60,8 @@ class DaggerSettings(Section, frozen=True):
     judged_episodes: Annotated[Episodes, means("Episodes that measure each round's policy")] = 64
     components: Annotated[
         int, Meta(ge=1, le=16), means_for_good("The network proposes this many actions, and takes one")
-    ] = 1
+    ] = 3
     gradient_steps: Annotated[Count, means_for_now("Of the network, in each fit")] = 3000
     batch: Annotated[int, Meta(ge=1, le=65_536), means_for_now("Labels in a gradient step")] = 256
-    learning_rate: Annotated[Positive, means_for_now("Adam's highest rate in a fit")] = 3e-3
+    learning_rate: Annotated[Positive, means_for_now("Adam's highest rate in a fit")] = 1e-2
     simulated: SimulatedSettings = SimulatedSettings()

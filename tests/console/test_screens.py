@@ -1,4 +1,3 @@
-import asyncio
 import shutil
 
 import numpy as np
@@ -14,17 +13,7 @@ from acres_rl.protocol.launch import ensure_daemon
 from acres_rl.protocol.scene import Box, Pose, Scene
 from acres_rl.protocol.status import Series
 
-from rig import TINY, label
-
-
-def screen_text(app):
-    return "\n".join(strip.text for strip in app.screen._compositor.render_strips())
-
-
-async def shown(pilot, text, present=True):
-    async with asyncio.timeout(120):
-        while (text in screen_text(pilot.app)) != present:
-            await pilot.pause(0.05)
+from rig import TINY, label, screen_text, shown
 
 
 async def test_the_overview_follows_and_controls_a_run(client, runs, small_farm):

@@ -30,7 +30,7 @@ class Rig:
             "lease", Heading("a", 0, 0, "", None, None, 0.1), cab.simulator, self.news.append
         )
         self.takeover = Takeover(
-            Ride(cab, task.reference_driver(), Recording(np.zeros((0, 2)))), labelling, pace
+            Ride(cab, task.reference_driver(), 0, Recording(np.zeros((0, 2)))), labelling, pace
         )
         self.frame = self.takeover.frame()
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import torch
 
-from acres_rl.learners.corrections import Correction
+from acres_rl.learners.corrections import Correction, Take
 from acres_rl.learners.networks import ActorCritic
 from acres_rl.learners.ppo.imitation import Imitation
 from acres_rl.learners.ppo.learner import PpoLearner
@@ -20,9 +20,9 @@ from rig import TINY
 
 def constant(action, reward, frames=400, situation=None):
     observation = np.random.default_rng(0).normal(size=(frames, SPEC.observation_size)).astype(np.float32)
-    return Correction(
-        situation, observation, np.tile(np.float32(action), (frames, 1)), np.full(frames, reward), 0
-    )
+    actions = np.tile(np.float32(action), (frames, 1))
+    take = Take("key", "someone", False, observation, actions, actions, np.zeros(frames, int))
+    return Correction(take, situation, np.full(frames, reward), 0)
 
 
 def test_full_lock_is_learnt_and_the_deviation_and_critic_are_left_alone():
@@ -35,9 +35,9 @@ def test_full_lock_is_learnt_and_the_deviation_and_critic_are_left_alone():
         imitation.add_gradients(random)
         adam.step()
     assert network.log_deviation.grad is network.critic.head.weight.grad is None
-    learnt = network.actor(network.normaliser(torch.from_numpy(labels.observation))).detach()
+    learnt = network.actor(network.normaliser(torch.from_numpy(labels.take.observation))).detach()
     assert learnt.isfinite().all()
-    np.testing.assert_allclose(learnt.tanh(), labels.action, atol=0.05)
+    np.testing.assert_allclose(learnt.tanh(), labels.take.action, atol=0.05)
 
 
 def test_labels_that_earn_less_than_the_policy_have_little_pull():

@@ -9,6 +9,7 @@ NAME = "acres_rl.sim.gym:Acres/Scouting-v0"
 @pytest.mark.filterwarnings("ignore:.*infinity")
 def test_the_single_form_passes_the_checker(small_farm):
     check_env(gymnasium.make(NAME, farm=small_farm).unwrapped)
+    check_env(gymnasium.make("acres_rl.sim.gym:Acres/Slalom-v0").unwrapped)
 
 
 def test_the_vector_form_restarts_in_the_same_step_and_agrees_with_the_single(small_farm):

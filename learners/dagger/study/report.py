@@ -10,10 +10,12 @@ from acres_rl.learners.dagger.study.recipes import POSTS, ROWS, SCALING, TABLES
 from acres_rl.learners.dagger.study.trials import Measures
 from acres_rl.protocol import wording
 from acres_rl.sim.comparison import markdown_table, mean_interval
+from acres_rl.sim.evaluation import success_interval
 
 Summary = dict[str, Any]
 
 PEOPLE = "Every person in this study is simulated: the reference driver, with one weakness."
+LESSON_TITLE = "*Labels on your own states: DAgger and corrections*"
 PUBLISHED_EXPONENTS = {"clone": 2.00, "dagger": 1.94}
 
 
@@ -40,8 +42,8 @@ def as_markdown(study: Summary) -> list[str]:
         "",
         PEOPLE,
         f"Figures are means over the seeds {seeds[0]} to {seeds[-1]}, each with its own demonstrations.",
-        "A seed is scored on 200 runs. The interval is Student's, over seeds.",
-        "Published figures are in brackets.",
+        "A seed is scored on 200 runs. The interval spans Student's over seeds and Wilson's over all runs.",
+        f"In brackets are the figures of the lesson {LESSON_TITLE}.",
     ]
     for title, (shown, rows) in TABLES.items():
         table = [["row", "success", "95 % interval", *(wording.ROUND_MEASURES[name][0] for name in shown)]]
@@ -65,9 +67,11 @@ def _row(seeds: Sequence[Measures]) -> Summary:
     """Each seed's own interval says nothing of the mean, and is left out."""
     names = [name for name in seeds[0] if not name.startswith("success_")]
     successes = [measures["success"] for measures in seeds]
+    runs = np.concatenate([np.arange(one["runs"]) < round(one["runs"] * one["success"]) for one in seeds])
+    lows, highs = zip(mean_interval(np.array(successes)), success_interval(runs))
     return {
         **{name: float(np.mean([one[name] for one in seeds if name in one])) for name in names},
-        "interval": np.clip(mean_interval(np.array(successes)), 0, 1).tolist(),
+        "interval": [max(min(lows), 0), min(max(highs), 1)],
         "success_by_seed": successes,
     }
 

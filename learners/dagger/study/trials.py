@@ -48,7 +48,7 @@ def run(trial: Trial) -> dict[str, Measures]:
             setting = {"step_limit": step_limit(float(config.slalom.posts)), "demonstration_crashes": crashes}
             if config.dagger.labeller in ("simulated_late", "simulated_takeover"):
                 setting["reaction_s"] = config.dagger.simulated.reaction_s
-            results |= dict.fromkeys(due, scores | measures | setting)
+            results |= dict.fromkeys(due, scores | measures | setting | {"runs": len(outcomes.ending)})
         if len(results) == len(trial.rows):
             break
     return results
