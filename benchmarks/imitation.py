@@ -1,6 +1,8 @@
 """Imitation on field loops: DAgger against cloning, and the choice of defaults for a keyboard operator."""
 
+import sys
 import time
+from pathlib import Path
 
 from acres_rl.cli.lineup import line_up
 from acres_rl.protocol import Client
@@ -10,11 +12,14 @@ from acres_rl.sim.suites import suite_of
 import operating
 from bench import options, scratch_daemon
 
+sys.path.append(str(Path(__file__).parents[1] / "tests"))
+from rig import waiting
+
 RUNS = 10
 SITTINGS, LABELS_PER_SITTING = 3, 2000
 VARIANTS = {
     "defaults": {},
-    "3 components": {"dagger.components": 3},
+    "1 component": {"dagger.components": 1},
     "local": {"dagger.policy": "local"},
     "table": {"dagger.policy": "table"},
     "no lag correction": {"dagger.correct_lag": False},
@@ -34,16 +39,7 @@ def train(client: Client, run: str, farm: str | None, settings: dict, parent: st
     init_from = client.checkpoint(parent).last_checkpoint.file if parent else None
     config = "takeover_scouting" if settings.get("dagger.labeller") == "person" else "dagger_scouting"
     client.start(run, config=config, farm=farm, set=settings, init_from=init_from)
-    return settled(client, run)
-
-
-def settled(client: Client, run: str, after_update: int = 0):
-    while True:
-        status = client.status(run)
-        assert status.state != "failed", status.reason
-        if status.update > after_update and status.state != "starting" and status.reason:
-            return status
-        time.sleep(0.05)
+    return waiting(client, run, 1)
 
 
 def against_cloning(client: Client, farm: str | None, seed: int) -> None:
@@ -72,7 +68,7 @@ def keyboard(client: Client, farm: str | None, seed: int) -> None:
         status = train(client, run, farm, settings | ({"dagger.demonstrations": 0} if start == "own" else {}))
         if start == "own":
             operating.drive(client, run, operating.careful, seed, seed=seed)
-            status = settled(client, run, status.update)
+            status = waiting(client, run, status.update + 1)
         print(
             f"seed {seed}, {start} demonstrations, {'replay' if advise else 'takeover'}: before {scores(run)}"
         )
@@ -81,7 +77,7 @@ def keyboard(client: Client, farm: str | None, seed: int) -> None:
             operating.label(
                 client, run, operating.careful, LABELS_PER_SITTING, 1000 * (sitting + seed), advise
             )
-            status = settled(client, run, client.resume(run).update)
+            status = waiting(client, run, client.resume(run).update + 1)
         print(
             " ", client.audit_labels(run).operators[0], f"{status.round.measures['set_aside']:.0f} set aside"
         )

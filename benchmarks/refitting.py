@@ -1,17 +1,20 @@
 """On the slalom: how soon a segment changes the policy, and how rounds scale to a million labels."""
 
 import math
+import sys
 import time
 from collections import deque
+from pathlib import Path
 
 import numpy as np
-from imitation import settled
 
+sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from acres_rl.protocol import Client
 from acres_rl.protocol.controls import moved
 from acres_rl.protocol.scene import Line
 
 from bench import scratch_daemon
+from rig import waiting
 
 # At half speed, 0.3 s of reaction and 5 presses a second.
 LATE_FRAMES, FRAMES_PER_PRESS = 3, 2
@@ -45,7 +48,7 @@ def until_refitted(wheel) -> float:
 def segments(client: Client, seed: int, count: int = 12) -> list[float]:
     run, random, waits = f"person{seed}", np.random.default_rng(seed), []
     client.start(run, config="takeover_slalom", set={"seed": seed})
-    status = settled(client, run)
+    status = waiting(client, run, 1)
     successes = [status.window.success]
     for number in range(count):
         failure = next((one.id for one in client.failures(run) if not one.corrected), None)
@@ -53,7 +56,7 @@ def segments(client: Client, seed: int, count: int = 12) -> list[float]:
         with client.takeover(run, "simulated keyboard", "step", **episode) as wheel:
             keyboard_segment(wheel, 140, random)
             waits.append(until_refitted(wheel))
-        status = settled(client, run, status.update)
+        status = waiting(client, run, status.update + 1)
         successes.append(status.window.success)
     print(f"seed {seed}, success after each segment:", *(f"{share:.0%}" for share in successes))
     client.stop(run)
@@ -77,7 +80,7 @@ def scaling(client: Client, labeller: str, rounds: int = 16) -> None:
         )
     began = time.perf_counter()
     client.start(labeller, set={"dagger.labeller": "person"})
-    settled(client, labeller)
+    waiting(client, labeller, 1)
     print(f"  resumed in {time.perf_counter() - began:.1f} s", end="")
     with client.takeover(labeller, "simulated keyboard", "step", seed=0) as wheel:
         keyboard_segment(wheel, 60, np.random.default_rng(0))

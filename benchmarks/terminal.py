@@ -139,7 +139,7 @@ def freezing(client: Client, delay_s: float) -> None:
     print(f"delays up to {delay_s} s each way: a stopped console freezes it within {max(waits):.2f} s")
 
 
-def training_lost(client: Client, rounds: int = 8, seconds: float = 8.0) -> None:
+def training_lost(client: Client, rounds: int = 30, seconds: float = 3.0) -> None:
     def rate(wait) -> float:
         before = client.status("a")
         wait(seconds)
@@ -149,14 +149,16 @@ def training_lost(client: Client, rounds: int = 8, seconds: float = 8.0) -> None
     for size in SIZES:
         with Terminal("a", size) as terminal:
             terminal.read(3)
-            ratios = []
+            ratios, used_s = [], sum(terminal.process.cpu_times()[:2])
             for _ in range(rounds):
                 attached = rate(terminal.read)
                 terminal.process.suspend()
                 ratios.append(attached / rate(time.sleep))
                 terminal.process.resume()
+            share = (sum(terminal.process.cpu_times()[:2]) - used_s) / (rounds * seconds)
         error = np.std(ratios, ddof=1) / np.sqrt(rounds)
         print(f"{size}: the overview costs training {1 - np.mean(ratios):.1%} ± {error:.1%} (standard error)")
+        print(f"  and uses {share:.1%} of a core")
 
 
 def memory(minutes: float) -> None:

@@ -11,11 +11,6 @@ from acres_rl.protocol import wording
 from acres_rl.protocol.controls import STEERING, Control
 
 PERSON, POLICY = LOOKS["person"].colour, LOOKS["policy"].colour
-KEY_TO_MAP = [
-    Text.assemble(("● you     ", PERSON), ("○ policy", POLICY)),
-    Text.assemble(("⠒ path    ", LOOKS["path"].colour), ("# obstacle", LOOKS["obstacle"].colour)),
-    Text('" keep off', LOOKS["keep_off"].colour),
-]
 
 
 def banner(steering: Steering) -> tuple[str, str, str]:
@@ -47,6 +42,15 @@ def banner(steering: Steering) -> tuple[str, str, str]:
     return "FROZEN", choices + ("   r: as it happened" if can_replay else ""), "white on grey30"
 
 
+def key_to_map(steering: Steering) -> list[Text]:
+    has_keep_off = any(shape.role == "keep_off" for shape in steering.frame.scene.shapes)
+    return [
+        Text.assemble(("● you     ", PERSON), ("○ policy", POLICY)),
+        Text.assemble(("⠒ path    ", LOOKS["path"].colour), ("# obstacle", LOOKS["obstacle"].colour)),
+        Text('" keep off' * has_keep_off, LOOKS["keep_off"].colour),
+    ]
+
+
 def instruments(steering: Steering, width: int) -> list[Text]:
     frame, lines = steering.frame, []
     for axis, control in enumerate(steering.lease.controls):
@@ -66,13 +70,18 @@ def instruments(steering: Steering, width: int) -> list[Text]:
         _reading("time", f"{frame.step * steering.lease.step_s:.1f}", "s", width),
         _reading("pace [ ]", f"{frame.time_scale:g}", "×", width),
         _reading("policy update", str(frame.update), "", width),
+        *(
+            []
+            if frame.success is None
+            else [_reading("its success", f"{100 * frame.success:.0f}", "%", width)]
+        ),
         _reading("labels", str(frame.labelled), "", width),
         _reading("link delay", delay, "ms", width),
     ]
 
 
 def _reading(name: str, figure: str, unit: str, width: int, style: str = "") -> Text:
-    name, room = wording.printable(name), max(width - len(figure) - 4, 0)
+    name, room = wording.printable(name), max(width - len(figure) - 5, 0)
     return Text(f"{name:<{room}}{figure} {wording.printable(unit)}", style)
 
 

@@ -206,7 +206,11 @@ class Drive(KeyedScreen):
         who, hint, style = dashboard.banner(steering)
         self._banner.show([Text.assemble((f" {who}   ", "bold"), wording.printable(hint), style=style)])
         self._panel.show(
-            [*dashboard.instruments(steering, self._panel.size.width), Text(), *dashboard.KEY_TO_MAP]
+            [
+                *dashboard.instruments(steering, self._panel.size.width),
+                Text(),
+                *dashboard.key_to_map(steering),
+            ]
         )
 
     async def _keep_painting(self) -> None:

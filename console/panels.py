@@ -30,7 +30,7 @@ ENDING_COLOURS = (
 )
 EVENT_STYLES = {"stage": "bold", "notice": "yellow", "setting": "orange3", "label": "gold1"}
 EIGHTHS = " ▏▎▍▌▋▊▉"
-SPARKS = "▁▂▃▄▅▆▇█"
+SPARKS = "▁▂▃▄▅▆▇"
 
 
 def titled(name: str) -> Static:

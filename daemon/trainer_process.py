@@ -72,7 +72,9 @@ def _check_learning(plan: Plan) -> None:
 
 def _check_parent(config: Config, parent: Config, path: str) -> None:
     if parent.task != config.task:
-        raise bad_input(f"{path} is a policy for {parent.task}, not {config.task}. Choose such a --config.")
+        raise bad_input(
+            f"{path} is a policy for {parent.task}, not {config.task}. Add --set task={parent.task}."
+        )
     if (parent.learner, config.learner) == ("ppo", "dagger"):
         raise bad_input(f"{path} is PPO's, and imitation is fitted from labels alone. Leave --init-from out.")
     if parent.learner == "ppo" and parent.network.hidden != config.network.hidden:

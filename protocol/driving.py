@@ -38,7 +38,8 @@ class Gauge(Struct):
 class Frame(Struct, kw_only=True):
     """The vehicle at `step`. `source` and `command` say who drove it there, and how.
 
-    With `advised`, the command was only a label. `update` is that of the policy.
+    With `advised`, the command was only a label. `update` is that of the policy, and `success` is its
+    validation's, if it has had one.
     """
 
     id: int
@@ -50,6 +51,7 @@ class Frame(Struct, kw_only=True):
     advised: bool
     policy_command: list[float]
     update: int
+    success: float | None
     frozen: Frozen | None
     replaying: bool
     time_scale: float

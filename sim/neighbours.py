@@ -50,7 +50,7 @@ def grid_of(places: Floats) -> Grid:
 
 def has_neighbour(grid: Grid, places: Floats, reach: float) -> Integers:
     found = np.zeros(len(places), np.int64)
-    _count_first(found, grid, places, float(reach), np.zeros(1, np.int64), np.zeros(1))
+    _count_first(found, grid, places, float(reach), np.zeros(1, np.uint32), np.zeros(1))
     return found
 
 
@@ -59,11 +59,13 @@ def gather(grid: Grid, place: Floats, reach: float, found: Integers, squared: Fl
     """Lists the points within reach and their squared distances, until `found` is full. Gives their count."""
     first_column, last_column = _cell(grid, place[1] - reach, 1), _cell(grid, place[1] + reach, 1)
     count, points, limit = 0, grid.points, reach * reach
+    across, along, axes = place[0], place[1], len(place)
     for row in range(_cell(grid, place[0] - reach, 0), _cell(grid, place[0] + reach, 0) + 1):
         cell = row * grid.shape[1]
-        for point in range(grid.cell_starts[cell + first_column], grid.cell_starts[cell + last_column + 1]):
-            total = (points[point, 0] - place[0]) ** 2 + (points[point, 1] - place[1]) ** 2
-            for axis in range(2, len(place)):
+        first, end = grid.cell_starts[cell + first_column], grid.cell_starts[cell + last_column + 1]
+        for point in range(np.uint32(first), np.uint32(end)):
+            total = (points[point, 0] - across) ** 2 + (points[point, 1] - along) ** 2
+            for axis in range(2, axes):
                 total += (points[point, axis] - place[axis]) ** 2
             found[count], squared[count] = point, total
             count += int(total < limit)

@@ -1,7 +1,6 @@
 """Drivers that answer from the stored labels nearby: by their weighted mean, or by a weighted linear fit."""
 
 import itertools
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -14,12 +13,17 @@ from acres_rl.sim.task import TaskSpec
 # All in bandwidths, which are the task's resolution.
 REACH = 3.0
 CONDENSED_CELL = 0.25
+# A situation further out than this, or not a number, has no answer: its squared distances would overflow.
+FURTHEST = 1e15
 # A slope is trusted only along directions in which the labels nearby spread by more than this.
 LEAST_SPREAD = 0.06
 # The linear fit widens its kernel until it has this much weight.
 LEAST_WEIGHT, WIDENING = 3.0, 1.4
 # More labels than this are merged into as many cells at most, which bounds the time for an action.
 MOST_LABELS = 12_000
+# The Gaussian by squared distance. Looking it up is several times quicker than computing it.
+FALLOFF_STEPS = 512
+FALLOFF = np.exp(-0.5 * (np.arange(REACH**2 * FALLOFF_STEPS + 1) + 0.5) / FALLOFF_STEPS).astype(np.float32)
 
 
 class Table(NamedTuple):
@@ -60,12 +64,12 @@ class TableDriver:
 
 @allocating_kernel
 def _act(actions: Floats, places: Floats, grid: Grid, labels: Table, linear: bool) -> None:
-    found, weights = np.empty(len(grid.points), np.int64), np.empty(len(grid.points))
+    found, weights = np.empty(len(grid.points), np.uint32), np.empty(len(grid.points))
     axes = places.shape[1]
     centre, system = np.empty(axes), np.empty((axes, axes + 1))
     for slot in range(len(places)):
         place = places[slot]
-        if not math.isfinite(place.sum()):
+        if not np.abs(place).sum() < FURTHEST:
             continue
         if linear:
             count = _weigh_widening(grid, labels, place, found, weights)
@@ -82,12 +86,13 @@ def _act(actions: Floats, places: Floats, grid: Grid, labels: Table, linear: boo
 @kernel
 def _weigh(labels: Table, found: Integers, weights: Floats, bandwidth: float) -> float:
     """Turns squared distances into Gaussian weights that sum to one. Gives their sum before that."""
-    total, rate = 0.0, -0.5 / bandwidth**2
+    total, rate = 0.0, FALLOFF_STEPS / bandwidth**2
     for index in range(len(found)):
-        weights[index] = labels.counts[found[index]] * math.exp(np.float32(rate * weights[index]))
+        weights[index] = labels.counts[found[index]] * FALLOFF[np.uint32(rate * weights[index])]
         total += weights[index]
+    scale = 1 / total
     for index in range(len(found)):
-        weights[index] /= total
+        weights[index] *= scale
     return total
 
 

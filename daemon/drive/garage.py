@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from acres_rl.daemon import checkpoints
-from acres_rl.daemon.drive.ride import Recording
+from acres_rl.daemon.drive.ride import Pilot, Recording
 from acres_rl.daemon.inbox import Inbox
 from acres_rl.daemon.labels.store import LabelStore, unpacked
 from acres_rl.daemon.run_folder import RunFolder
@@ -26,6 +26,7 @@ class Policy(NamedTuple):
     update: int
     stage: int
     weights: State
+    success: float | None
 
 
 class Garage:
@@ -44,12 +45,12 @@ class Garage:
     def newest_policy(self) -> Policy:
         checkpoint = self.newest_checkpoint()
         stage = max(checkpoint.learner["curriculum"]["began_at"])
-        return Policy(checkpoint.ledger.update, stage, checkpoint.learner["policy"])
+        update, validation = checkpoint.ledger.update, checkpoint.ledger.last_validation
+        success = validation.scores["success"] if validation and validation.update == update else None
+        return Policy(update, stage, checkpoint.learner["policy"], success)
 
-    def has_newer_policy(self, update: int) -> bool:
-        return any(
-            path > self.folder.numbered_checkpoint(update) for path in self.folder.numbered_checkpoints()
-        )
+    def pilot(self, policy: Policy) -> Pilot:
+        return Pilot(self.driver(policy.weights), policy.update, policy.success)
 
     def driver(self, weights: State) -> Driver:
         return driver_for(self.task.spec, self.config, weights)

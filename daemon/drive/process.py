@@ -13,7 +13,7 @@ from pathlib import Path
 from acres_rl.daemon.drive import assessment, audit
 from acres_rl.daemon.drive.garage import Garage, Policy
 from acres_rl.daemon.drive.labelling import Labelling
-from acres_rl.daemon.drive.ride import Ride
+from acres_rl.daemon.drive.ride import Pilot, Ride
 from acres_rl.daemon.drive.takeover import Takeover
 from acres_rl.daemon.labels.store import Heading, SegmentNews
 from acres_rl.daemon.messages import Open, Order, ToDrive
@@ -23,7 +23,6 @@ from acres_rl.learners.hardware import use_single_threaded_operators
 from acres_rl.protocol import requests
 from acres_rl.protocol.driving import Lease, Shown
 from acres_rl.protocol.errors import AcresError, bad_input
-from acres_rl.sim.task import Driver
 
 
 class DriveProcess:
@@ -33,7 +32,8 @@ class DriveProcess:
         self._uncorrected: Policy | None = None
         # Slow work that must not hold up a vehicle.
         self._aside, self._loader = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
-        self._loading: Future[tuple[Driver, int]] | None = None
+        self._loading: Future[Pilot] | None = None
+        self._followed: list[Path] = []
 
     def run(self) -> None:
         with contextlib.suppress(AcresError):
@@ -59,8 +59,7 @@ class DriveProcess:
         policy = self._garage.newest_policy()
         failure = next((failure.id for failure in self._garage.inbox.listing()), None)
         start, recording = self._garage.episode(requests.TakeOver("", "-", failure=failure), policy.stage)
-        driver = self._garage.driver(policy.weights)
-        Ride(self._garage.task.cab(start), driver, policy.update, recording).advance(None, 0)
+        Ride(self._garage.task.cab(start), self._garage.pilot(policy), recording).advance(None, 0)
 
     def _take(self, order: Order[ToDrive]) -> None:
         wish, takeover = order.wish, self._takeover
@@ -87,16 +86,16 @@ class DriveProcess:
 
     def _follow_training(self, ride: Ride) -> None:
         """Once a person has labelled, each new checkpoint takes over as the policy."""
-        if self._loading is None and self._garage.has_newer_policy(ride.update):
-            self._loading = self._loader.submit(self._load_newest)
+        newest = self._folder.numbered_checkpoints()[:1]
+        if self._loading is None and newest != self._followed:
+            self._loading, self._followed = self._loader.submit(self._load_newest), newest
         if self._loading and self._loading.done():
             loaded, self._loading = self._loading, None
             with contextlib.suppress(AcresError):
-                ride.change_policy(*loaded.result())
+                ride.change_pilot(loaded.result())
 
-    def _load_newest(self) -> tuple[Driver, int]:
-        policy = self._garage.newest_policy()
-        return self._garage.driver(policy.weights), policy.update
+    def _load_newest(self) -> Pilot:
+        return self._garage.pilot(self._garage.newest_policy())
 
     def _answer(self, order: Order[ToDrive], work: Callable[[], object]) -> None:
         try:
@@ -114,7 +113,7 @@ class DriveProcess:
         request = order.request
         if self._garage.config != self._folder.read_config():
             del self._garage
-        garage, self._loading = self._garage, None
+        garage, self._loading, self._followed = self._garage, None, self._folder.numbered_checkpoints()[:1]
         policy = self._uncorrected = garage.newest_policy()
         start, recording = garage.episode(request, policy.stage)
         cab, spec = garage.task.cab(start), garage.task.spec
@@ -124,9 +123,7 @@ class DriveProcess:
             request.operator, 0.0, policy.update, episode, request.failure, corrects, spec.step_s
         )
         labelling = Labelling(order.lease, heading, cab.simulator, self._send)
-        self._takeover = Takeover(
-            Ride(cab, garage.driver(policy.weights), policy.update, recording), labelling, request.pace
-        )
+        self._takeover = Takeover(Ride(cab, garage.pilot(policy), recording), labelling, request.pace)
         frame = self._takeover.frame()
         return Lease(
             order.lease,

@@ -22,6 +22,14 @@ class Recording(NamedTuple):
     by_person: bool = False
 
 
+class Pilot(NamedTuple):
+    """The policy at the wheel, with its update and the success of its validation."""
+
+    driver: Driver
+    update: int = 0
+    success: float | None = None
+
+
 class Moment(NamedTuple):
     """A state, and the person's command before it, which led to it unless it was only `advised`."""
 
@@ -31,8 +39,8 @@ class Moment(NamedTuple):
 
 
 class Ride:
-    def __init__(self, cab: Cab, policy: Driver, update: int, recording: Recording) -> None:
-        self.cab, self._policy, self.update, self._recording = cab, policy, update, recording
+    def __init__(self, cab: Cab, pilot: Pilot, recording: Recording) -> None:
+        self.cab, self.pilot, self._recording = cab, pilot, recording
         self._simulator = cab.simulator
         self._opening = Moment(self._simulator.state.tobytes(), None)
         self._opening_step = int(self._simulator.outcomes(self._simulator.state).steps[0])
@@ -51,9 +59,9 @@ class Ride:
     def advised(self) -> bool:
         return self._moments[-1].advised
 
-    def change_policy(self, policy: Driver, update: int) -> None:
-        self._policy, self.update = policy, update
-        self.policy_action: Floats = policy.act(self._simulator.observation)[0]
+    def change_pilot(self, pilot: Pilot) -> None:
+        self.pilot = pilot
+        self.policy_action: Floats = pilot.driver.act(self._simulator.observation)[0]
 
     def advance(self, command: Sequence[float] | None, step_shown: int, advise: bool = False) -> Label | None:
         """Takes a step with a person's command, or else with the recording or policy. Gives any label."""
@@ -99,4 +107,4 @@ class Ride:
     def _arrive(self, step: int, ending: int) -> None:
         self.step: int = step
         self.ending: Ending | None = None if ending == NOT_ENDED else self._simulator.spec.endings[ending]
-        self.policy_action = self._policy.act(self._simulator.observation)[0]
+        self.change_pilot(self.pilot)

@@ -87,7 +87,7 @@ class LabelKeeper:
                     raise
                 del self._unwritten[: len(batch)]
             self.trouble = None
-        if any(news.closed for news in batch):
+        if any(news.closed and not news.is_simulated for news in batch):
             # Not awaited: a busy trainer must not hold up the next write.
             self._telling.add(telling := asyncio.create_task(self._tell_trainer()))
             telling.add_done_callback(self._telling.discard)

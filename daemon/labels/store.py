@@ -72,6 +72,11 @@ class SegmentNews(Struct, tag=True):
     closed: bool = False
     undone: bool = False
 
+    @property
+    def is_simulated(self) -> bool:
+        """Such news comes from the trainer, and always has its opening."""
+        return self.opening is not None and self.opening[0].simulated
+
 
 class LabelStore:
     def __init__(self, path: Path) -> None:

@@ -32,6 +32,6 @@ def as_actor(task: Task, teacher: Config, policy: State, pupil: Config) -> State
         seen.append(simulator.observation[running])
         running[transition.ended] = False
     observation = np.concatenate(seen)
-    plain = replace(teacher, network=pupil.network, dagger=DaggerSettings())
+    plain = replace(teacher, network=pupil.network, dagger=DaggerSettings(components=1))
     fitting = fit_network(task.spec, plain, observation, driver.act(observation), np.ones(len(observation)))
     return dict(evaluation.completed(fitting).state_dict())

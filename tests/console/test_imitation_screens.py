@@ -19,6 +19,7 @@ async def test_an_imitation_run_from_the_console(client):
         await shown(pilot, "ENDED: collision")
         await pilot.press("l", "t", "b")
         await shown(pilot, "YOU ARE DRIVING")
+        await shown(pilot, "its success")
         await pilot.press("full_stop", "o")
         await shown(pilot, "did that help?")
         await pilot.press("a")

@@ -56,6 +56,7 @@ def test_a_person_demonstrates_corrects_and_labels_a_replay(client, runs):
         assert wheel.frame.ending == "success"
         wheel.replay()
         until(lambda: wheel.freeze().update > 1)
+        assert wheel.frame.success > 0.5
         assert wheel.frame.policy_command == pytest.approx([45, 15], abs=5)
     learnt = waiting(client, "a", 2)
     assert learnt.round.measures["success"] > 0.5

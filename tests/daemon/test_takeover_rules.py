@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from acres_rl.daemon.drive.labelling import Labelling
-from acres_rl.daemon.drive.ride import Recording, Ride
+from acres_rl.daemon.drive.ride import Pilot, Recording, Ride
 from acres_rl.daemon.drive.takeover import Takeover
 from acres_rl.daemon.labels.store import Heading, LabelStore, unpacked
 from acres_rl.protocol import AcresError, requests
@@ -30,7 +30,7 @@ class Rig:
             "lease", Heading("a", 0, 0, "", None, None, 0.1), cab.simulator, self.news.append
         )
         self.takeover = Takeover(
-            Ride(cab, task.reference_driver(), 0, Recording(np.zeros((0, 2)))), labelling, pace
+            Ride(cab, Pilot(task.reference_driver()), Recording(np.zeros((0, 2)))), labelling, pace
         )
         self.frame = self.takeover.frame()
 

@@ -18,7 +18,7 @@ def test_the_table_by_hand():
     """Labels at 0, 1 and 3.5 bandwidths weigh 1, 0.607 and nothing. Far away, the nearest one answers."""
     seen, done = [[0, 0], [0.02, 0], [0, 0.07]], [[1, 0], [0, 1], [-1, -1]]
     actions = answer(seen, done, [[0, 0], [0, 50], [np.nan, 0]], linear=False)
-    np.testing.assert_allclose(actions, [[0.6225, 0.3775], [-1, -1], [0, 0]], atol=1e-4)
+    np.testing.assert_allclose(actions, [[0.6225, 0.3775], [-1, -1], [0, 0]], atol=1e-3)
 
 
 @pytest.mark.parametrize("count", [300, 2 * table.MOST_LABELS])
