@@ -20,7 +20,7 @@ lint: install
 	$(BIN)/lint-imports
 
 test: lint
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2
 
 benchmark: install
 	$(BIN)/pip install --constraint constraints.txt --editable ".[benchmarks]"

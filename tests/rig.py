@@ -1,6 +1,5 @@
 """Running the real commands, and waiting for what they do."""
 
-import asyncio
 import csv
 import json
 import subprocess
@@ -96,6 +95,7 @@ def screen_text(app):
 
 
 async def shown(pilot, text, present=True):
-    async with asyncio.timeout(120):
-        while (text in screen_text(pilot.app)) != present:
-            await pilot.pause(0.05)
+    deadline = time.monotonic() + 120
+    while (text in screen_text(pilot.app)) != present:
+        assert time.monotonic() < deadline, f"waited for {text!r} in vain:\n{screen_text(pilot.app)}"
+        await pilot.pause(0.05)

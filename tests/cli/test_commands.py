@@ -17,7 +17,7 @@ def test_mistakes_get_one_line_before_anything_is_written(runs, tmp_path):
         ("train", "../x"): "no run name",
         ("train", "a", "--farm", "missing.geojson"): f"no farm file {tmp_path}/missing.geojson",
         ("train", "a", "--farm", "empty.geojson"): "is empty",
-        ("train", "a", "--config", "dmeo"): "The presets are demo",
+        ("train", "a", "--config", "dmeo"): "demo, ppo_deployable",
         ("train", "a", "--init-from", "none.pt"): "no checkpoint",
         ("train", "a", "--max-minutes", "-1"): "budget.max_minutes",
         ("ctl", "a", "pause"): "no run a",

@@ -1,7 +1,7 @@
 import pytest
 
 from acres_rl.sim.comparison import compare
-from acres_rl.sim.scouting.suite import suite_of
+from acres_rl.sim.suites import suite_of
 
 
 def scores_of(task, noise):
