@@ -94,7 +94,7 @@ def main() -> None:
         print(
             f"from handing back to the new policy: median {np.median(waits):.2f} s, worst {max(waits):.2f} s"
         )
-        for labeller in ("reference", "simulated_late"):
+        for labeller in ("reference", "simulated_late", "simulated_pair"):
             scaling(client, labeller)
 
 

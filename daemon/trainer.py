@@ -83,9 +83,8 @@ class Trainer:
             hardware.free_cached_memory()
 
     def report(self) -> None:
-        self._link.send(
-            Report(state := self._orders.state, self._waiting_for * (state == "running"), self._progress)
-        )
+        state = self._orders.state
+        self._link.send(Report(state, self._waiting_for if state == "running" else "", self._progress))
 
     def change(self, change: LiveChange, in_update: bool) -> Applied:
         applied = self._live.record(change, self._completed.ledger.update + 1 + in_update)

@@ -20,6 +20,7 @@ STRETCH_S = 12.0
 CELL, NEAR = 2.0, 6.0
 # A stretch is a rival if this many of its frames contradict, and this share of those that can be compared.
 LEAST_FRAMES, LEAST_SHARE = 3, 0.35
+# Of two routes that are labelled equally often, the one that the policy already takes stays.
 LOYALTY = 0.25
 
 
@@ -56,7 +57,6 @@ def commit(spec: TaskSpec, takes: Sequence[Take]) -> Routing:
         return Routing(kept, [])
     cells, size = cells_of(places, CELL)
     admitted = Admitted(actions, cells, size)
-    # Between two routes that are labelled equally often, the one that the policy already takes stays.
     departure = np.square(actions - np.concatenate([take.policy_action for take in takes])).sum(axis=1)
     oddness = admitted.oddness() + LOYALTY * departure
     for stretch in _by_precedence(takes, starts, round(STRETCH_S / spec.step_s), oddness):
@@ -64,7 +64,7 @@ def commit(spec: TaskSpec, takes: Sequence[Take]) -> Routing:
             kept[stretch.frames] = False
             rivals.append((stretch, against))
     if rivals:
-        kept[~kept] = has_neighbour(grid_of(places[kept]), places[~kept], NEAR) == 0
+        kept[~kept] = ~_is_near(places[~kept], places[kept])
     disputes = []
     for stretch, against in rivals:
         witness = admitted.first_frame[cells[against[0]]]
@@ -103,6 +103,15 @@ class Admitted:
         np.add.at(self._sums, cells, actions)
         np.add.at(self._counts, cells, 1)
         return None
+
+
+def _is_near(places: Floats, others: Floats) -> Flags:
+    """One of `others` stands for each small cell, so that the time does not grow as their density does."""
+    cells, size = cells_of(others, CELL / 4)
+    samples = np.empty((size, others.shape[1]), others.dtype)
+    samples[cells] = others
+    near: Flags = has_neighbour(grid_of(samples), places, NEAR) > 0
+    return near
 
 
 def _by_precedence(takes: Sequence[Take], starts: Integers, longest: int, oddness: Floats) -> list[Stretch]:

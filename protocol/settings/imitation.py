@@ -17,7 +17,7 @@ from acres_rl.protocol.settings.kinds import (
 Labeller = Literal[
     "reference", "person", "simulated_noisy", "simulated_late", "simulated_takeover", "simulated_pair"
 ]
-Episodes = Annotated[int, Meta(ge=1, le=10_000)]
+Episodes = Annotated[int, Meta(ge=1, le=2000)]
 Scale = Annotated[float, Meta(ge=0, le=10)]
 Delay = Annotated[float, Meta(ge=0, le=5)]
 
@@ -37,7 +37,7 @@ class DaggerSettings(Section, frozen=True):
         means_for_good("`network`; `local`, a linear fit of nearby labels; or `table`, their mean"),
     ] = "network"
     demonstrations: Annotated[
-        int, Meta(ge=0, le=10_000), means_for_good("Episodes that the reference driver drives in round 0")
+        int, Meta(ge=0, le=2000), means_for_good("Episodes that the reference driver drives in round 0")
     ] = 8
     demonstration_noise_scale: Annotated[
         Scale, means_for_good("Multiplies the stage's own noise in demonstrations")
