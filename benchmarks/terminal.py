@@ -119,7 +119,7 @@ def pace(client: Client) -> None:
 
 def freezing(client: Client, delay_s: float) -> None:
     waits = []
-    for _ in range(5):
+    for _ in range(15):
         link = f"ipc://{places.runs_folder()}/relay"
         with (
             Relay(client.endpoint, link, delay_s) as relay,

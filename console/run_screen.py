@@ -17,6 +17,7 @@ from acres_rl.console.drive import Drive
 from acres_rl.console.keyed_screen import KeyBar, Rows
 from acres_rl.console.link import Link
 from acres_rl.console.live_screen import LiveScreen
+from acres_rl.console.steering import SILENCE_S
 from acres_rl.protocol import requests, wording
 from acres_rl.protocol.driving import Failure
 from acres_rl.protocol.status import Event, Status
@@ -110,7 +111,12 @@ class RunScreen(LiveScreen):
 
     def take_wheel(self, failure: Failure | None = None, segment: int | None = None) -> None:
         request = requests.TakeOver(
-            self.run, self.link.operator, "clock", failure.id if failure else None, segment
+            self.run,
+            self.link.operator,
+            "clock",
+            failure.id if failure else None,
+            segment,
+            silence_s=SILENCE_S,
         )
         self.app.push_screen(Drive(self.link.endpoint, request, failure))
 

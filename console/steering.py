@@ -12,6 +12,8 @@ from acres_rl.protocol.driving import Frame, Lease, Released, Shown
 from acres_rl.protocol.errors import AcresError
 
 HEARTBEAT_S = 0.05
+# A console that dies then stops its vehicle within a second, even if its last command takes 0.4 s to arrive.
+SILENCE_S = 0.56
 UNATTENDED_S = 20.0
 REWIND_S = 2.0
 WHY_FROZEN = {"silence": "the link fell silent", "delay": "the picture was too late"}

@@ -11,6 +11,7 @@ MAX_WAIT_S = 3600.0
 
 MAX_OPERATOR_CHARACTERS = 64
 SLOWEST, FASTEST = 0.25, 4.0
+SILENCE_S = 0.7
 
 Cursor = Annotated[int, Meta(ge=0, le=2**63 - 1)]
 Number = Annotated[float, Meta(ge=-1e9, le=1e9)]
@@ -106,7 +107,10 @@ class GetFailures(Operation, tag="failures"):
 
 
 class TakeOver(Operation, tag="takeover"):
-    """Opens a failure, a segment of labels, or else a fresh episode of `stage`, drawn by `seed`."""
+    """Opens a failure, a segment of labels, or else a fresh episode of `stage`, drawn by `seed`.
+
+    By the clock, `silence_s` without a command freezes the vehicle.
+    """
 
     run: str
     operator: Annotated[str, Meta(min_length=1, max_length=MAX_OPERATOR_CHARACTERS)]
@@ -115,6 +119,7 @@ class TakeOver(Operation, tag="takeover"):
     segment: Cursor | None = None
     stage: Cursor | None = None
     seed: Cursor | None = None
+    silence_s: Annotated[float, Meta(gt=0, le=SILENCE_S)] = SILENCE_S
 
 
 class Drive(Operation, tag="drive"):

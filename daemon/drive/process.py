@@ -123,7 +123,9 @@ class DriveProcess:
             request.operator, 0.0, policy.update, episode, request.failure, corrects, spec.step_s
         )
         labelling = Labelling(order.lease, heading, cab.simulator, self._send)
-        self._takeover = Takeover(Ride(cab, garage.pilot(policy), recording), labelling, request.pace)
+        self._takeover = Takeover(
+            Ride(cab, garage.pilot(policy), recording), labelling, request.pace, request.silence_s
+        )
         frame = self._takeover.frame()
         return Lease(
             order.lease,

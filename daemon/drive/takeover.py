@@ -12,7 +12,6 @@ from acres_rl.protocol.driving import Frame, Frozen, Pace
 from acres_rl.protocol.errors import AcresError
 from acres_rl.protocol.scene import Line, Scene
 
-SILENCE_S = 0.7
 # Commands may go on arriving while pictures do not. Nobody can steer by a picture this old.
 STALE_PICTURE_S = 1.25
 TIMED_STEPS = 256
@@ -24,8 +23,11 @@ class Takeover:
     The caller gives the time, in seconds.
     """
 
-    def __init__(self, ride: Ride, labelling: Labelling, pace: Pace) -> None:
+    def __init__(
+        self, ride: Ride, labelling: Labelling, pace: Pace, silence_s: float = requests.SILENCE_S
+    ) -> None:
         self.ride, self._labelling, self._pace = ride, labelling, pace
+        self._silence_s = silence_s
         self._spec = ride.cab.simulator.spec
         self._frame_id = self._first_valid_id = self._seen = 1
         self._seq = -1
@@ -65,13 +67,13 @@ class Takeover:
         """Gives the time at which `tick` has something to do."""
         if self._pace == "step" or (self._frozen and not self._labelling.pending):
             return None
-        silent_at = self._heard_at + SILENCE_S
+        silent_at = self._heard_at + self._silence_s
         return silent_at if self.ride.ending else min(silent_at, self._step_due_at)
 
     def tick(self, now: float) -> None:
         if (due_at := self.due_at()) is None or now < due_at:
             return
-        if now >= self._heard_at + SILENCE_S:
+        if now >= self._heard_at + self._silence_s:
             self._freeze("silence")
         elif self._is_stale(self._seen, now):
             self._freeze("delay")
