@@ -5,6 +5,7 @@ from itertools import zip_longest
 from typing import ClassVar
 
 from rich.text import Text
+from textual._styles_cache import StylesCache
 from textual.binding import Binding, BindingType
 from textual.geometry import Region
 from textual.screen import Screen
@@ -31,6 +32,10 @@ class KeyedScreen(Screen[None]):
             vars(kind).get("BINDINGS", []) for kind in type(self).__mro__ if issubclass(kind, KeyedScreen)
         )
         return list(Binding.make_bindings(binding for bindings in declared for binding in bindings))
+
+    def on_screen_resume(self) -> None:
+        # This cache is keyed by each widget's rendered lines, and would keep those of 1,024 closed ones.
+        StylesCache.get_inner_outer.cache_clear()
 
     def action_help(self) -> None:
         self.app.push_screen(Help(self.own_bindings()))
