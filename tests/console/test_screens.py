@@ -3,8 +3,8 @@ import shutil
 
 import numpy as np
 import pytest
+from textual._styles_cache import StylesCache
 from textual.app import App
-from textual.strip import Strip
 
 from acres_rl.console import steering
 from acres_rl.console.app import Console
@@ -163,14 +163,14 @@ async def test_a_person_who_presses_no_key_for_long_is_frozen(finished, client, 
 
 async def test_closed_screens_leave_no_rendered_lines_behind(finished, client):
     async with Console(client.endpoint, "a").run_test(size=(80, 24)) as pilot:
-        lines = []
+        kept = []
         for _ in range(10):
             for key, text in [("s", "ppo.epochs"), ("o", "curriculum")]:
                 await pilot.press(key)
                 await shown(pilot, text)
             gc.collect()
-            lines.append(sum(type(one) is Strip for one in gc.get_objects()))
-    assert min(lines[-3:]) < 1.3 * max(lines[:3])
+            kept.append(sum(type(one) is StylesCache for one in gc.get_objects()))
+    assert min(kept[-3:]) <= max(kept[:3])
 
 
 def test_the_map_has_the_heading_up_and_left_on_the_left():
