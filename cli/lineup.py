@@ -27,6 +27,7 @@ def line_up(
     config = folder.read_config()
     if farm_file and config.task != "scouting":
         raise bad_input(f"{run} drives the {config.task}, which has no farm. Leave --farm out.")
+    # A run with no checkpoint may have no farm yet either, and this says so more clearly.
     folder.find_checkpoint(checkpoint)
     workers = Workers(config.env.workers)
     task = (

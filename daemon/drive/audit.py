@@ -21,14 +21,17 @@ def audit(garage: Garage) -> Audit:
     wanted = {one.id: (one.trained, 0) for one in segments.values()}
     takes = {segment: correction.take for segment, correction in read_corrections(garage.labels, wanted)}
     imitates = garage.config.learner == "dagger"
-    state = garage.newest_checkpoint().learner
+    gains, reference = {}, []
+    if imitates:
+        state = garage.newest_checkpoint().learner
+        gains, reference = state["gains"], reference_takes(state["stock"])
     by_operator = defaultdict[str, list[Segment]](list)
     for segment in segments.values():
         by_operator[segment.operator].append(segment)
     operators = []
     for operator, own in by_operator.items():
         seconds = sum(one.seconds for one in own)
-        gain = state["gains"].get(operator) if imitates else None
+        gain = gains.get(operator)
         driving, replay = (
             _lag_s(garage, [takes[one.id] for one in own if one.id in takes and one.replay == kind])
             for kind in (False, True)
@@ -36,7 +39,6 @@ def audit(garage: Garage) -> Audit:
         rate = None if gain is None else 60 * gain / seconds
         frames = sum(one.frames for one in own)
         operators.append(OperatorAudit(operator, frames, round(seconds, 3), driving, replay, gain, rate))
-    reference = reference_takes(state["stock"]) if imitates else []
     return Audit(operators, _disagreements(garage, takes, reference), imitates)
 
 

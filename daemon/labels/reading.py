@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 
 from acres_rl.daemon.database import transaction
-from acres_rl.daemon.labels.store import NUMBER, SCHEMA, LabelStore
+from acres_rl.daemon.labels.store import SCHEMA, LabelStore, stacked
 from acres_rl.learners.corrections import Correction, Take
 from acres_rl.sim.snapshots import Snapshot
 
@@ -29,8 +29,6 @@ def read_corrections(
             ).fetchall()
             if heading and rows:
                 (key, operator, replay, *situation), (reward, delay, *blobs) = heading, zip(*rows)
-                observation, action, policy_action = (
-                    np.frombuffer(bytearray().join(column), NUMBER).reshape(len(rows), -1) for column in blobs
-                )
+                observation, action, policy_action = map(stacked, blobs)
                 take = Take(key, operator, bool(replay), observation, action, policy_action, np.array(delay))
                 yield segment, Correction(take, Snapshot(*situation), np.array(reward), update)

@@ -149,8 +149,11 @@ def packed(numbers: Floats | Sequence[float]) -> bytes:
 
 def unpacked(labels: Sequence[Label], column: str) -> Floats:
     """Gives one column of numbers as (labels, numbers)."""
-    joined = bytearray().join(getattr(label, column) for label in labels)
-    return np.frombuffer(joined, NUMBER).reshape(len(labels), -1)
+    return stacked([getattr(label, column) for label in labels])
+
+
+def stacked(rows: Sequence[bytes]) -> Floats:
+    return np.frombuffer(bytearray().join(rows), NUMBER).reshape(len(rows), -1)
 
 
 def _write(database: sqlite3.Connection, news: SegmentNews) -> None:

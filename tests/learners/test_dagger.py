@@ -122,7 +122,16 @@ def test_the_measures_of_the_reference_driver_itself():
     assert 0.09 < measures["pull_back"] < 0.125
 
 
-@pytest.mark.parametrize("changes", [{}, {"dagger.policy": "network", "dagger.gradient_steps": 1000}])
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {},
+        *(
+            {"dagger.policy": "network", "dagger.gradient_steps": 1000, "dagger.components": count}
+            for count in (1, 3)
+        ),
+    ],
+)
 def test_ppo_starts_from_an_imitation_policy(changes):
     parent = preset("dagger_slalom", {"dagger.injected_noise": 0.07, **changes})
     task = SlalomTask(parent.slalom)
