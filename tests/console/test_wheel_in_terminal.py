@@ -67,7 +67,8 @@ def test_correcting_a_failure(relay, tmux, finished, client):
     for step in list(way)[1:]:
         assert way[step]["command"] == (pytest.approx(stored[step].tolist()) if step in stored else None)
     assert stored[max(stored)].tolist() == pytest.approx([-0.2, 0.15])
-    assert min(np.diff([frame["step"] for frame in relay.frames])) <= -19
+    assert {request["steps"] for request in relay.requests if request["op"] == "rewind"} == {20}
+    assert min(np.diff([frame["step"] for frame in relay.frames])) < 0
     assert {one.failure for one in client.labels("a").segments} == {
         one.id for one in client.failures("a") if one.corrected
     }
