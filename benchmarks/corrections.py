@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 from scipy import stats
 
-from acres_rl.cli.lineup import line_up
+from acres_rl.cli.lineup import Manner, line_up
 from acres_rl.protocol import Client, places
 from acres_rl.sim import evaluation
 
@@ -38,8 +38,8 @@ class Trial:
     def failed(self, run: str, update: int, split: str = "test") -> np.ndarray:
         """Tells for each episode whether the policy failed. All policies meet the same episodes."""
         checkpoint = places.runs_folder() / run / f"checkpoints/ckpt_{update:09}.pt"
-        self.task, (policy,) = line_up(run, str(checkpoint), [], None, sample=False)
-        simulator = self.task.judging(self.transits(split), 1, noise_scale=0.5)
+        ((self.task, policy),) = line_up(run, str(checkpoint), [], None, Manner())
+        simulator = self.task.judging(self.transits(split), self.task.config.curriculum.stages[0])
         outcomes = evaluation.completed(evaluation.drive_to_the_end(simulator, policy))
         return ~simulator.spec.ends_as("success", outcomes.ending)
 
@@ -47,13 +47,14 @@ class Trial:
         def ends(course):
             return course.points[[0, -1]].round().tobytes()
 
-        seen = set(map(ends, self.task.transits("train", 2000, 0.4)))
+        seen = set(map(ends, self.task.courses.transits("train", 2000, 0.4)))
         unseen = [
-            course for course in self.task.transits(split, 3 * EPISODES, 0.4) if ends(course) not in seen
+            course
+            for course in self.task.courses.transits(split, 3 * EPISODES, 0.4)
+            if ends(course) not in seen
         ]
-        return [
-            unseen[index] for index in np.random.default_rng(0).choice(len(unseen), EPISODES, replace=False)
-        ]
+        chosen = np.random.default_rng(0).choice(len(unseen), EPISODES, replace=False)
+        return self.task.roster([unseen[index] for index in chosen])
 
 
 def three_forks(trial: Trial, seed: int, looks=(5, 10, 20, 40)) -> dict:

@@ -4,10 +4,10 @@ import sys
 import time
 from pathlib import Path
 
-from acres_rl.cli.lineup import line_up
+from acres_rl.cli.lineup import Manner, line_up
 from acres_rl.protocol import Client
 from acres_rl.sim import comparison
-from acres_rl.sim.suites import suite_of
+from acres_rl.sim.suites import Choice, suite_of
 
 import operating
 from bench import options, scratch_daemon
@@ -29,9 +29,9 @@ VARIANTS = {
 
 def scores(run: str, checkpoint: str = "latest", driver: int = 0) -> str:
     """Drives each validation loop both ways, ten times, with sensor errors."""
-    task, drivers = line_up(run, checkpoint, ["reference"], None, sample=False)
-    trials = suite_of(task, "validation", [], 0, RUNS, "on").trials
-    (result,) = comparison.compare(trials, [drivers[driver]]).scores.values()
+    entrant = line_up(run, checkpoint, ["reference"], None, Manner())[driver]
+    trials = suite_of(entrant.task, Choice(split="validation", transits=0, runs=RUNS)).trials
+    (result,) = comparison.compare(trials, [entrant]).scores.values()
     return f"{result['successes']}/{result['episodes']}, cost {result['cost']:.0f}"
 
 

@@ -39,7 +39,14 @@ def command(file: Path | None, png: Path | None, assignments: tuple[str, ...], a
             from acres_rl.sim.scouting.farm.paths import transits
             from acres_rl.sim.scouting.farm.picture import draw_farm
 
-            draw_farm(farm, [course.points for course in transits(farm, SAMPLE_TRANSITS, 0.1, (0,))], png)
+            draw_farm(
+                farm,
+                [
+                    course.points[: course.legs[0].last_point + 1]
+                    for course in transits(farm, SAMPLE_TRANSITS, 0.1, (0,))
+                ],
+                png,
+            )
     report = farm.report
     found = {
         "fields": report.found,

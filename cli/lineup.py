@@ -1,32 +1,51 @@
-"""The task and the drivers that `acres eval` names."""
+"""The drivers that `acres eval` names, each with the task as it sees it."""
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from acres_rl.daemon.checkpoints import load_checkpoint
 from acres_rl.daemon.run_folder import RunFolder
-from acres_rl.learners.hardware import use_single_threaded_operators
+from acres_rl.learners.hardware import choose_device, use_single_threaded_operators
 from acres_rl.learners.kinds import driver_for
 from acres_rl.protocol import places
 from acres_rl.protocol.errors import bad_input
 from acres_rl.protocol.settings.training import Config
+from acres_rl.sim.comparison import Entrant
 from acres_rl.sim.scouting.farm.farm import Farm
 from acres_rl.sim.scouting.task import ScoutingTask
-from acres_rl.sim.task import Driver, Task, TaskSpec
+from acres_rl.sim.task import Task
 from acres_rl.sim.tasks import open_task
 from acres_rl.sim.workers import Workers
 
+BUILT_IN = "builtin"
+# Whether each is behind the shield.
+REFERENCES = {"reference": True, "reference_unshielded": False}
+# All drivers meet the world of one run. The rest of a configuration is its driver's own.
+WORLD_SECTIONS = ("farm", "vehicle", "sensors", "randomisation", "slalom")
+OWN_ENV_SETTINGS = ("rewards", "launch_hold", "shield", "path_through", "path_lookahead")
+
+
+class Manner(NamedTuple):
+    """How the drivers drive. Each of `alphas` makes an entrant of the run's own policy."""
+
+    sample: bool = False
+    alphas: Sequence[float] = ()
+    lookahead: str = "policy"
+
 
 def line_up(
-    run: str, checkpoint: str, others: Sequence[str], farm_file: Path | None, sample: bool
-) -> tuple[Task, list[Driver]]:
+    run: str, checkpoint: str, others: Sequence[str], farm_file: Path | None, manner: Manner
+) -> list[Entrant]:
     use_single_threaded_operators()
     folder = RunFolder.existing(places.runs_folder(), run)
     config = folder.read_config()
     if farm_file and config.task != "scouting":
         raise bad_input(f"{run} drives the {config.task}, which has no farm. Leave --farm out.")
+    if manner.alphas and not config.residual.enabled:
+        raise bad_input(f"{run} is no residual policy, so it has no gain. Leave --alpha out.")
     # A run with no checkpoint may have no farm yet either, and this says so more clearly.
     folder.find_checkpoint(checkpoint)
     workers = Workers(config.env.workers)
@@ -35,26 +54,64 @@ def line_up(
         if farm_file
         else open_task(config, folder.data, workers)
     )
-    drivers = [_policy(task.spec, "policy", run, checkpoint, sample)]
+    stable = _Stable(task, config, workers, manner)
+    alphas = list(dict.fromkeys(manner.alphas))
+    entrants = [
+        stable.policy(f"policy, alpha {alpha:g}" if alphas[1:] else "policy", run, checkpoint, alpha)
+        for alpha in alphas
+    ] or [stable.policy("policy", run, checkpoint)]
     for name in dict.fromkeys(others):
         other_run, _, choice = name.partition("@")
-        drivers.append(
-            task.reference_driver()
-            if name == "reference"
-            else _policy(task.spec, name, other_run, choice or "latest", sample)
+        if name in REFERENCES:
+            entrants.append(stable.reference(name))
+        else:
+            entrants.append(
+                stable.policy(
+                    name if choice or name != "policy" else "policy@latest", other_run, choice or "latest"
+                )
+            )
+    return entrants
+
+
+class _Stable(NamedTuple):
+    task: Task
+    config: Config
+    workers: Workers
+    manner: Manner
+
+    def reference(self, name: str) -> Entrant:
+        env = replace(self.config.env, shield=REFERENCES[name], path_through=True)
+        task = self._task_for(replace(self.config, env=env))
+        driver = task.reference_driver()
+        driver.name = name
+        return Entrant(task, driver)
+
+    def policy(self, name: str, run: str, choice: str, alpha: float | None = None) -> Entrant:
+        config, _, learner = load_checkpoint(
+            RunFolder.existing(places.runs_folder(), run).find_checkpoint(choice)
         )
-    return task, drivers
+        if config.task != self.config.task:
+            raise bad_input(f"{name} is a policy for {config.task}, and cannot drive in {self.config.task}.")
+        if self.manner.sample and config.learner != "ppo":
+            raise bad_input(f"{run} imitates, and has no actions to sample. Leave --sample out.")
+        if alpha is not None:
+            config = replace(config, residual=replace(config.residual, alpha=alpha))
+        task, device = self._task_for(config), choose_device("cpu" if config.device == "cpu" else "auto")
+        return Entrant(
+            task, driver_for(task.spec, config, learner["policy"], name, self.manner.sample, device)
+        )
 
-
-def _policy(spec: TaskSpec, name: str, run: str, choice: str, sample: bool) -> Driver:
-    config, _, learner = load_checkpoint(
-        RunFolder.existing(places.runs_folder(), run).find_checkpoint(choice)
-    )
-    if config.task != spec.name:
-        raise bad_input(f"{name} is a policy for {config.task}, and cannot drive in {spec.name}.")
-    if sample and config.learner != "ppo":
-        raise bad_input(f"{run} imitates, and has no actions to sample. Leave --sample out.")
-    return driver_for(spec, config, learner["policy"], name, sample)
+    def _task_for(self, own: Config) -> Task:
+        if not isinstance(self.task, ScoutingTask):
+            return self.task
+        kept = {name: getattr(own.env, name) for name in OWN_ENV_SETTINGS}
+        if self.manner.lookahead != "policy":
+            kept["path_lookahead"] = self.manner.lookahead == "on"
+            kept["path_through"] |= kept["path_lookahead"]
+        # Training's own endings do not apply, and the check of their penalty need not either.
+        env = replace(self.config.env, stall_s=0.0, num_envs=own.env.num_envs, **kept)
+        world = {section: getattr(self.config, section) for section in WORLD_SECTIONS}
+        return ScoutingTask(self.task.farm, replace(own, env=env, **world), self.workers)
 
 
 def _other_farm(config: Config, file: Path) -> Farm:
@@ -63,6 +120,7 @@ def _other_farm(config: Config, file: Path) -> Farm:
 
     # What picks a farm out of one file says nothing about another file.
     is_same_file = str(file.resolve()) == config.farm.file
-    settings = replace(config.farm, file=str(file), layers=(), name_attribute="", area=(), home=())
+    name = "" if str(file) == BUILT_IN else str(file)
+    settings = replace(config.farm, file=name, layers=(), name_attribute="", area=(), home=())
     settings = config.farm if is_same_file else settings
     return cached_farm(read_survey(settings), settings)

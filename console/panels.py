@@ -26,6 +26,7 @@ ENDING_COLOURS = (
     "cyan1",
     "deep_sky_blue1",
     "orange3",
+    "hot_pink",
     "grey70",
 )
 EVENT_STYLES = {"stage": "bold", "notice": "yellow", "setting": "orange3", "label": "gold1"}

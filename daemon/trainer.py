@@ -189,8 +189,7 @@ class Trainer:
         scores, episodes = evaluation.means(spec, outcomes), len(outcomes.ending)
         result = Validation(self._ledger.update, stage, episodes, round(scores["success"] * episodes), scores)
         best = self._ledger.best
-        ranks = [[one.scores[name] for name in spec.ranking] for one in (result, best.get(stage, result))]
-        result.best = stage not in best or ranks[0] > ranks[1]
+        result.best = stage not in best or spec.rank(scores) > spec.rank(best[stage].scores)
         self._ledger = replace(
             self._ledger, last_validation=result, best={**best, stage: result} if result.best else best
         )

@@ -7,6 +7,8 @@ import traceback
 from collections.abc import Callable
 from pathlib import Path
 
+import msgspec
+
 from acres_rl.daemon.labels.store import LabelStore
 from acres_rl.daemon.messages import Accepted, Order, Refused, Report
 from acres_rl.daemon.planning import Plan
@@ -16,6 +18,7 @@ from acres_rl.protocol import wording
 from acres_rl.protocol.errors import AcresError, bad_input
 from acres_rl.protocol.files import replace_file
 from acres_rl.protocol.requests import Stop
+from acres_rl.protocol.settings.catalogue import settings_of
 from acres_rl.protocol.settings.training import Config
 from acres_rl.sim import tasks
 from acres_rl.sim.workers import Workers
@@ -77,9 +80,21 @@ def _check_parent(config: Config, parent: Config, path: str) -> None:
         )
     if (parent.learner, config.learner) == ("ppo", "dagger"):
         raise bad_input(f"{path} is PPO's, and imitation is fitted from labels alone. Leave --init-from out.")
-    if parent.learner == "ppo" and parent.network.hidden != config.network.hidden:
-        widths = ",".join(map(str, parent.network.hidden))
-        raise bad_input(f"{path} has another network. Add --set network.hidden={widths}.")
+    # These decide what a network reads and what its actions mean, and so also whether the labels fit.
+    fixed = (
+        "network.kind",
+        "observation.",
+        "residual.enabled",
+        *["network.hidden"] * (parent.learner == "ppo"),
+    )
+    fixed += ("env.rewards",) * ("residual" in (parent.env.rewards, config.env.rewards))
+    wanted = {setting.key: setting.value for setting in settings_of(config)}
+    if cures := [
+        f"--set {one.key}={msgspec.json.encode(one.value).decode().strip('[]')}"
+        for one in settings_of(parent)
+        if one.key.startswith(fixed) and one.value != wanted[one.key]
+    ]:
+        raise bad_input(f"{path} has another network. Use its --config, or add {' '.join(cures)}.")
 
 
 def _write_plan(plan: Plan, folder: RunFolder) -> None:

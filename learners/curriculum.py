@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from acres_rl.protocol.settings.training import CurriculumSettings, StageSettings
+from acres_rl.protocol.settings.stages import CurriculumSettings, StageSettings
 from acres_rl.protocol.status import Condition, Stage, StageSpan, Window
 from acres_rl.sim.evaluation import ending_counts
 from acres_rl.sim.task import Outcomes, TaskSpec
@@ -18,7 +18,7 @@ class Curriculum:
         self._spec = spec
         self.env_steps = 0
         self._began_at = {settings.start_stage: 0}
-        self._endings, self._returns = np.zeros(0, int), np.zeros(0)
+        self._endings, self._returns, self._crops = np.zeros(0, int), np.zeros(0), np.zeros(0)
 
     @property
     def index(self) -> int:
@@ -36,6 +36,8 @@ class Curriculum:
         kept = max(WINDOW_EPISODES, self.stage.episodes)
         self._endings = np.concatenate([self._endings, outcomes.ending])[-kept:]
         self._returns = np.concatenate([self._returns, outcomes.terms.sum(axis=1)])[-kept:]
+        crops = outcomes.measures[:, [name == "crop_m2" for name in self._spec.measures]].sum(axis=1)
+        self._crops = np.concatenate([self._crops, crops])[-kept:]
         self.env_steps += env_steps
 
     def gate(self) -> list[Condition]:
@@ -47,7 +49,11 @@ class Curriculum:
             ("episodes", len(judged), self.stage.episodes),
             ("steps", self.stage_env_steps, self.stage.min_env_steps),
         )
-        return [Condition(name, value, target, value >= target) for name, value, target in conditions]
+        gate = [Condition(name, value, target, value >= target) for name, value, target in conditions]
+        if most_m2 := self.stage.crop_m2:
+            crop_m2 = float(self._crops[-self.stage.episodes :].sum() / max(len(judged), 1))
+            gate.insert(1, Condition("crop_m2", crop_m2, most_m2, crop_m2 < most_m2))
+        return gate
 
     def steps_to_gate(self) -> int | None:
         """Is known only while nothing but the least number of steps holds the stage."""
@@ -71,7 +77,7 @@ class Curriculum:
         self.forget_episodes()
 
     def forget_episodes(self) -> None:
-        self._endings, self._returns = self._endings[:0], self._returns[:0]
+        self._endings, self._returns, self._crops = self._endings[:0], self._returns[:0], self._crops[:0]
 
     def current(self) -> Stage:
         return Stage(self.index, self.stage.name, self.gate())
@@ -105,11 +111,11 @@ class Curriculum:
             "began_at": self._began_at,
             "endings": self._endings,
             "returns": self._returns,
+            "crops": self._crops,
         }
 
     def restore(self, state: dict[str, Any]) -> None:
         self.env_steps, self._began_at = state["env_steps"], dict(state["began_at"])
-        self._endings, self._returns = (
-            np.asarray(state["endings"].numpy()),
-            np.asarray(state["returns"].numpy()),
+        self._endings, self._returns, self._crops = (
+            np.asarray(state[name].numpy()) for name in ("endings", "returns", "crops")
         )

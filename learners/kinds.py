@@ -1,9 +1,11 @@
 """Finding the learner that a configuration names, and driving with the policy of its checkpoints."""
 
+import torch
+
 from acres_rl.learners.dagger.fitting import fitted_driver
 from acres_rl.learners.dagger.learner import DaggerLearner
 from acres_rl.learners.learner import Clock, Learner, State
-from acres_rl.learners.policy import PolicyDriver
+from acres_rl.learners.policy import CPU, PolicyDriver
 from acres_rl.learners.ppo.learner import PpoLearner
 from acres_rl.protocol.settings.training import Config
 from acres_rl.sim.task import Driver, Task, TaskSpec
@@ -17,9 +19,14 @@ def learner_for(task: Task, config: Config, workers: Workers, clock: Clock) -> L
 
 
 def driver_for(
-    spec: TaskSpec, config: Config, policy: State, name: str = "policy", sample: bool = False
+    spec: TaskSpec,
+    config: Config,
+    policy: State,
+    name: str = "policy",
+    sample: bool = False,
+    device: torch.device = CPU,
 ) -> Driver:
     """`policy` is that entry of a learner's state. Only PPO's has actions to sample."""
     if config.learner == "dagger":
         return fitted_driver(spec, config, policy, name)
-    return PolicyDriver(spec, config.network, policy, name, sample)
+    return PolicyDriver(spec, config, policy, name, sample, device)

@@ -1,10 +1,13 @@
 """Running statistics that scale inputs and rewards."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from acres_rl.sim.arrays import Flags, Floats
+from acres_rl.sim.task import RewardTerm
 
 CLIP = 10.0
 EPSILON = 1e-8
@@ -47,10 +50,17 @@ class RewardScaler:
     def scale(self) -> float:
         return float((self.moments.variance + EPSILON).rsqrt())
 
-    def __call__(self, clippable: Floats, unclippable: Floats, ended: Flags) -> Floats:
-        """Scales a rollout's rewards, each (steps, environments), and clips the part that may be."""
+    def __call__(self, terms: Floats, kinds: Sequence[RewardTerm], ended: Flags) -> Floats:
+        """Scales the sum of (steps, environments, terms), and clips the part that may be.
+
+        The shaping term does not count towards the deviation, since the critic need not learn it.
+        """
+        shares = [(kind.clippable, not kind.clippable, kind.name != "shaping") for kind in kinds]
+        clippable, unclippable, unshaped = (
+            np.einsum("sej,j->se", terms, share) for share in np.array(shares, np.float32).T.copy()
+        )
         returns = np.empty(clippable.shape)
-        for step, reward in enumerate(clippable + unclippable):
+        for step, reward in enumerate(unshaped):
             returns[step] = self._gamma * self.returns + reward
             self.returns = np.where(ended[step], 0.0, returns[step])
         self.moments.include(torch.from_numpy(returns.reshape(-1, 1)))

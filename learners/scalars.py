@@ -2,8 +2,11 @@
 
 from acres_rl.learners.curriculum import Curriculum
 from acres_rl.learners.learner import Scalars
+from acres_rl.protocol.settings.stages import CurriculumSettings
 from acres_rl.sim.evaluation import ending_counts, means
-from acres_rl.sim.task import Outcomes, TaskSpec
+from acres_rl.sim.task import OWN_STAGE, Outcomes, TaskSpec
+
+REHEARSAL_SCORES = ("success", "collision", "return")
 
 
 def grouped(group: str, values: dict[str, float]) -> Scalars:
@@ -45,4 +48,19 @@ def episode_scalars(spec: TaskSpec, outcomes: Outcomes, curriculum: Curriculum) 
     if window.success is not None and window.mean_return is not None:
         scalars |= {"window/success": window.success, "window/return": window.mean_return}
         scalars |= grouped("window_endings", curriculum.ending_shares())
+    return scalars
+
+
+def rehearsal_scalar_names(curriculum: CurriculumSettings) -> tuple[str, ...]:
+    rehearsed = range(max(len(stage.rehearsal) for stage in curriculum.stages))
+    return tuple(f"rehearsal/stage{stage}_{score}" for stage in rehearsed for score in REHEARSAL_SCORES)
+
+
+def rehearsal_scalars(spec: TaskSpec, outcomes: Outcomes) -> Scalars:
+    scalars: Scalars = {}
+    for stage in set(outcomes.rehearsed.tolist()) - {OWN_STAGE}:
+        some = outcomes.of_stage(stage)
+        collided = ending_counts(spec, some.ending)["collision"] / len(some.ending)
+        scores = means(spec, some) | {"collision": collided}
+        scalars |= {f"rehearsal/stage{stage}_{score}": scores[score] for score in REHEARSAL_SCORES}
     return scalars

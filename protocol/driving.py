@@ -124,7 +124,8 @@ class Comparison(Struct):
 class Assessment(Struct):
     """The corrected policy beside the newest one. `others` are uncorrected failures of the same kind.
 
-    With `labels_alone`, the run learns from nothing but people's labels.
+    With `labels_alone`, the run learns from nothing but people's labels. `out_of_reach` is the share of
+    the labels that are further from the reference driver than a residual policy can go.
     """
 
     frames: int = 0
@@ -133,6 +134,7 @@ class Assessment(Struct):
     corrected: Comparison | None = None
     others: Comparison | None = None
     labels_alone: bool = False
+    out_of_reach: float = 0.0
 
 
 class OperatorAudit(Struct):

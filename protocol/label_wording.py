@@ -48,6 +48,10 @@ def assessment(answer: Assessment) -> list[str]:
         for name, compared in (("corrected", answer.corrected), ("others of their kind", answer.others))
         if compared
     ]
+    if answer.out_of_reach:
+        lines.append(
+            f"{answer.out_of_reach:.0%} of the labels are out of the residual's reach, and are clipped."
+        )
     if updates <= 0:
         return [*lines, "The run has not trained since. Resume it to learn from the labels."]
     if answer.labels_alone:

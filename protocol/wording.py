@@ -66,6 +66,8 @@ def round_readings(round: Round) -> list[tuple[str, str]]:
 def condition(held: Condition) -> str:
     if held.name == "success":
         return f"success {held.value:.1%} of {100 * held.target:.3g}%"
+    if held.name == "crop_m2":
+        return f"crop {held.value:.1f} m², under {held.target:g}"
     return f"{held.name} {count(held.value)} of {count(held.target)}"
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from acres_rl.sim import stepping
 from acres_rl.sim.arrays import Flags, Floats, Integers
-from acres_rl.sim.task import Driver, Outcomes, Simulator, TaskSpec
+from acres_rl.sim.task import NOT_ENDED, Driver, Outcomes, Simulator, TaskSpec
 
 Result = TypeVar("Result")
 
@@ -27,8 +27,14 @@ def steps_to_the_end(
 
 
 def drive_to_the_end(simulator: Simulator, driver: Driver) -> Generator[None, None, Outcomes]:
-    """Yields after each step, where a pause is safe."""
-    for _ in steps_to_the_end(simulator, driver):
+    """Yields after each step, where a pause is safe. The driver is asked only about episodes that go on."""
+    stepping.begin(simulator)
+    going = np.arange(len(simulator.state))
+    actions = np.zeros((len(going), len(simulator.spec.actions)), np.float32)
+    while len(going):
+        actions[going] = driver.act(simulator.observation[going])
+        _, ending = simulator.step(actions)
+        going = going[ending[going] == NOT_ENDED]
         yield
     return simulator.outcomes(simulator.state)
 

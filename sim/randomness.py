@@ -54,5 +54,10 @@ def uniform(stream: Stream) -> float:
 
 
 @kernel
+def signed_uniform(stream: Stream) -> float:
+    return 2 * uniform(stream) - 1
+
+
+@kernel
 def normal(stream: Stream) -> float:
     return as_normal(next_bits(stream))

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import accumulate
 from typing import Literal, NamedTuple, Protocol
 
 import numpy as np
@@ -10,19 +11,43 @@ import numpy as np
 from acres_rl.protocol.controls import Control
 from acres_rl.protocol.driving import Gauge
 from acres_rl.protocol.scene import Point, Pose, Scene
-from acres_rl.protocol.settings.training import StageSettings
+from acres_rl.protocol.settings.stages import StageSettings
 from acres_rl.sim.arrays import Flags, Floats, Integers, Rows
 from acres_rl.sim.snapshots import Snapshot
 
 # An ending's code is its index in `TaskSpec.endings`.
 NOT_ENDED = -1
+OWN_STAGE = -1
 JUDGING_SEED = (0xACE5,)
 
 
 class ObservationGroup(NamedTuple):
+    """`inputs_of` says which of PPO's networks read the group: `both`, the `critic` alone, or `neither`.
+
+    An `encoder`'s group reaches both through convolutions.
+    """
+
     name: str
     size: int
     measured: bool = True
+    inputs_of: Literal["both", "critic", "encoder", "neither"] = "both"
+
+
+class MapCrop(NamedTuple):
+    """How to cut a square of a tiled map round the observation's `pose`: x, y, cosine and sine.
+
+    Cell (i, j) lies `ahead_m[i]` ahead and `left_m[j]` to the left. `channels` has a row for each
+    class code, and code 0 is what lies off the map.
+    """
+
+    west_m: float
+    south_m: float
+    cell_m: float
+    tile_index: Integers
+    tiles: Integers
+    ahead_m: Floats
+    left_m: Floats
+    channels: Floats
 
 
 class ActionAxis(NamedTuple):
@@ -58,11 +83,33 @@ class TaskSpec:
     endings: tuple[Ending, ...]
     measures: tuple[str, ...]
     ranking: tuple[str, ...]
-    """The scores that say which of two validations is better, the most telling first."""
+    """The scores that say which of two validations is better, the most telling first. `-` means less."""
+    crop: MapCrop | None = None
 
     @cached_property
     def observation_size(self) -> int:
         return sum(group.size for group in self.observation)
+
+    def columns(self, group: str) -> slice:
+        """Gives a group's place in the observation, which is empty if there is no such group."""
+        return self._places.get(group, slice(0, 0))
+
+    @cached_property
+    def _places(self) -> dict[str, slice]:
+        ends = accumulate(one.size for one in self.observation)
+        return {one.name: slice(end - one.size, end) for one, end in zip(self.observation, ends)}
+
+    def read_by(self, networks: str) -> list[int]:
+        groups = (group.name for group in self.observation if group.inputs_of == networks)
+        return [column for group in groups for column in range(self.observation_size)[self.columns(group)]]
+
+    def potential(self, observation: Floats) -> Floats:
+        """Gives the potential behind the reward's `shaping` term, which is 0 in a task without one."""
+        potential: Floats = observation[:, self.columns("potential")].sum(axis=1)
+        return potential
+
+    def rank(self, scores: Mapping[str, float]) -> list[float]:
+        return [-scores[name[1:]] if name[0] == "-" else scores[name] for name in self.ranking]
 
     def ends_as(self, kind: str, codes: Integers) -> Flags:
         # The last entry answers for NOT_ENDED.
@@ -70,12 +117,19 @@ class TaskSpec:
 
 
 class Outcomes(NamedTuple):
-    """Ended episodes: `ending` and `steps` (n,), `terms` (n, reward terms), `measures` (n, measures)."""
+    """Ended episodes: `ending` and `steps` (n,), `terms` (n, reward terms), `measures` (n, measures).
+
+    `rehearsed` (n,) is the earlier stage that an episode came from, or `OWN_STAGE`.
+    """
 
     ending: Integers
     steps: Integers
     terms: Floats
     measures: Floats
+    rehearsed: Integers
+
+    def of_stage(self, stage: int) -> "Outcomes":
+        return Outcomes(*(column[self.rehearsed == stage] for column in self))
 
 
 class Simulator(Protocol):
@@ -102,6 +156,9 @@ class Simulator(Protocol):
 
     def outcomes(self, rows: Rows) -> Outcomes:
         """Reads the results from rows of ended episodes."""
+
+    def ended_at(self, rows: Rows) -> Floats:
+        """Gives the place (n, 2) that decided how each episode ended."""
 
     def describe(self, row: Rows) -> str:
         """Names one row's episode."""

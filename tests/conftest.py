@@ -1,5 +1,6 @@
 import os
 import shutil
+import time
 from pathlib import Path
 
 import pytest
@@ -42,13 +43,28 @@ def import_farm():
 
 @pytest.fixture(scope="session")
 def make_task(import_farm):
-    from acres_rl.protocol.settings.loading import override
-    from acres_rl.protocol.settings.training import Config
+    from acres_rl.protocol.settings.loading import configure, override, read_differences
     from acres_rl.sim.scouting.task import ScoutingTask
     from acres_rl.sim.workers import Workers
 
-    def make(file="", changes=None, workers=1):
-        return ScoutingTask(import_farm(file), override(Config(), changes or {}), Workers(workers))
+    def make(file="", changes=None, workers=1, preset="ppo_deployable"):
+        config = override(configure(read_differences(preset)), changes or {})
+        return ScoutingTask(import_farm(file), config, Workers(workers))
+
+    return make
+
+
+@pytest.fixture
+def make_learner(make_task):
+    from acres_rl.learners.ppo.learner import PpoLearner
+    from acres_rl.sim.workers import Workers
+
+    from rig import TINY, TINY_RESIDUAL
+
+    def make(changes=None, workers=1, preset="ppo_deployable"):
+        changes = (TINY_RESIDUAL if preset == "ppo_residual" else TINY) | (changes or {})
+        task = make_task(changes=changes, workers=workers, preset=preset)
+        return PpoLearner(task, task.config, Workers(workers), time.perf_counter)
 
     return make
 

@@ -24,6 +24,12 @@ TINY = {
     "curriculum.stages.0.max_env_steps": 30 * STEPS_PER_UPDATE,
     "device": "cpu",
 }
+TINY_RESIDUAL = {key: value for key, value in TINY.items() if "stages.0" not in key} | {
+    "curriculum.stages.0.plans": 4,
+    "curriculum.stages.0.max_fields": 2,
+    "curriculum.value_warmup_env_steps": STEPS_PER_UPDATE,
+    "validation.missions": 1,
+}
 TINY_OPTIONS = [word for key, value in TINY.items() for word in ("--set", f"{key}={value}")]
 
 
@@ -44,6 +50,13 @@ def until(condition, timeout_s=120):
         assert time.monotonic() < deadline, "the condition never held"
         time.sleep(0.02)
     return result
+
+
+def train(learner, updates):
+    from acres_rl.sim.evaluation import completed
+
+    rows = [completed(learner.update(index)) for index in updates]
+    return [{name: value for name, value in row.items() if not name.startswith("time/")} for row in rows]
 
 
 def metrics_without_clock(folder):

@@ -10,10 +10,12 @@ import numpy as np
 import torch
 
 from acres_rl.daemon.drive.garage import Garage, Policy
+from acres_rl.daemon.labels.store import unpacked
 from acres_rl.learners.learner import State
 from acres_rl.protocol.driving import Assessment, Comparison, Segment
 from acres_rl.protocol.files import replace_file
 from acres_rl.sim import stepping
+from acres_rl.sim.residual import ActionLaw
 from acres_rl.sim.snapshots import Snapshot
 
 # Corrections belong to one sitting until nobody has labelled for this long.
@@ -73,7 +75,18 @@ def assess(garage: Garage) -> Assessment:
         _compare(garage, corrected, policies),
         _compare(garage, others, policies),
         labels_alone=garage.config.dagger.labeller == "person",
+        out_of_reach=_out_of_reach(garage, segments[-MOST_SITUATIONS:]),
     )
+
+
+def _out_of_reach(garage: Garage, segments: Sequence[Segment]) -> float:
+    if not garage.config.residual.enabled:
+        return 0.0
+    labels = [label for one in segments for label in garage.labels.labels(one.id, one.trained)]
+    if not labels:
+        return 0.0
+    law = ActionLaw.of(garage.task.spec, garage.config.residual)
+    return float(law.action(unpacked(labels, "observation"), unpacked(labels, "action"))[1].mean())
 
 
 def _compare(garage: Garage, situations: Sequence[Snapshot], policies: Sequence[State]) -> Comparison | None:

@@ -15,7 +15,7 @@ from acres_rl.learners.kinds import driver_for
 from acres_rl.learners.learner import State
 from acres_rl.protocol.errors import AcresError, bad_input
 from acres_rl.protocol.requests import TakeOver
-from acres_rl.protocol.settings.training import StageSettings
+from acres_rl.protocol.settings.stages import StageSettings
 from acres_rl.sim import stepping, tasks
 from acres_rl.sim.snapshots import Snapshot
 from acres_rl.sim.task import Driver, Simulator

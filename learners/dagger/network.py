@@ -6,7 +6,7 @@ from collections.abc import Generator
 import torch
 from torch import Tensor, nn
 
-from acres_rl.learners.networks import Mlp
+from acres_rl.learners.layers import Mlp
 from acres_rl.learners.normalisers import RunningMoments
 from acres_rl.protocol.errors import AcresError
 from acres_rl.protocol.settings.imitation import DaggerSettings

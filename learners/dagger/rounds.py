@@ -8,7 +8,8 @@ from msgspec.structs import replace
 from acres_rl.learners.dagger import collecting, fitting, judging
 from acres_rl.learners.dagger.stock import Stock
 from acres_rl.learners.learner import State
-from acres_rl.protocol.settings.training import Config, StageSettings
+from acres_rl.protocol.settings.stages import StageSettings
+from acres_rl.protocol.settings.training import Config
 from acres_rl.sim import evaluation, people
 from acres_rl.sim.neighbours import grid_of, places_of
 from acres_rl.sim.task import Simulator, Task

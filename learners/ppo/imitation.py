@@ -14,26 +14,42 @@ from acres_rl.learners.corrections import Correction
 from acres_rl.learners.learner import Scalars
 from acres_rl.learners.networks import ActorCritic
 from acres_rl.protocol.settings.training import CorrectionSettings
+from acres_rl.sim.residual import ActionLaw
+from acres_rl.sim.task import TaskSpec
 
 STRETCH_STEPS = 40
 # Fewer labels than this pull with less than the whole weight, so that a handful cannot reshape the policy.
 AMPLE_FRAMES = 1000
 # Beyond this error in an action, a label pulls no harder.
 LARGEST_ERROR = 0.1
-SCALAR_NAMES = ("losses/imitation", "corrections/frames", "corrections/trust")
+SCALAR_NAMES = ("losses/imitation", "corrections/frames", "corrections/trust", "corrections/out_of_reach")
 
 
 class Imitation:
-    def __init__(self, network: ActorCritic, corrections: Sequence[Correction], gamma: float) -> None:
+    """A residual policy's labels are the actions that come nearest to the person's commands."""
+
+    def __init__(
+        self,
+        network: ActorCritic,
+        spec: TaskSpec,
+        law: ActionLaw,
+        corrections: Sequence[Correction],
+        gamma: float,
+    ) -> None:
         self._network = network
         self.weight = 0.0
         self._frames = sum(len(correction.reward) for correction in corrections)
         if not corrections:
             return
         device = network.log_deviation.device
-        self._observation, self._action = (
-            torch.from_numpy(np.concatenate(column)).to(device)
-            for column in zip(*((one.take.observation, one.take.action) for one in corrections))
+        observation = np.concatenate([correction.take.observation for correction in corrections])
+        action, out_of_reach = law.action(
+            observation, np.concatenate([one.take.action for one in corrections])
+        )
+        self._observation, self._action = (torch.from_numpy(one).to(device) for one in (observation, action))
+        self._potential, self._out_of_reach = (
+            torch.from_numpy(spec.potential(observation)),
+            out_of_reach.mean(),
         )
         # A stretch earns the rewards of its steps but the last, whose observation gives the value to come.
         owners, stretches = zip(
@@ -61,7 +77,8 @@ class Imitation:
         if not self._frames:
             return {}
         network, ends = self._network, torch.stack([self._lasts - self._lengths + 1, self._lasts])
-        first, last = network.critic(network.normaliser(self._observation[ends])).squeeze(2).cpu()
+        values = network.value(network.inputs(self._observation[ends.flatten()])).cpu().view_as(ends)
+        first, last = values - reward_scale * self._potential[ends]
         advantage = reward_scale * self._earned + self._discount * last - first
         # The critic is often wrong about one stretch, and seldom about three in a row.
         trust = (advantage[self._neighbours].amin(dim=0) / settings.tolerance).clamp(
@@ -71,9 +88,8 @@ class Imitation:
         self._pulls += settings.least_trust * self._lengths / max(self._frames, AMPLE_FRAMES)
         self.weight, self._batch = settings.imitation_weight * float(self._pulls.sum()), settings.batch
         spread = torch.arange(0, self._frames, 1 + self._frames // AMPLE_FRAMES)
-        return dict(
-            zip(SCALAR_NAMES, (float(self._error(spread)), self._frames, float(trust.sum()) / self._frames))
-        )
+        error, trusted = float(self._error(spread)), float(trust.sum()) / self._frames
+        return dict(zip(SCALAR_NAMES, (error, self._frames, trusted, float(self._out_of_reach))))
 
     def add_gradients(self, random: torch.Generator) -> None:
         if self.weight:
@@ -83,5 +99,5 @@ class Imitation:
 
     def _error(self, rows: Tensor) -> Tensor:
         """Regresses the squashed mean and leaves the deviation alone: full lock has no finite inverse."""
-        mean = self._network.actor(self._network.normaliser(self._observation[rows])).tanh()
+        mean = self._network.mean(self._network.inputs(self._observation[rows])).tanh()
         return torch.nn.functional.huber_loss(mean, self._action[rows], delta=LARGEST_ERROR)

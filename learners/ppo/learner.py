@@ -10,7 +10,7 @@ from acres_rl.learners.corrections import Correction, Harvest
 from acres_rl.learners.curriculum import Curriculum
 from acres_rl.learners.dagger.pupil import as_actor
 from acres_rl.learners.learner import Clock, Scalars, State
-from acres_rl.learners.networks import ActorCritic
+from acres_rl.learners.networks import network_for
 from acres_rl.learners.normalisers import RewardScaler
 from acres_rl.learners.policy import PolicyDriver
 from acres_rl.learners.ppo import imitation, optimisation
@@ -18,28 +18,36 @@ from acres_rl.learners.ppo.imitation import Imitation
 from acres_rl.learners.ppo.losses import Samples
 from acres_rl.learners.ppo.rollout import Rollout
 from acres_rl.learners.practice import Practice
-from acres_rl.learners.scalars import episode_scalar_names, episode_scalars
+from acres_rl.learners.scalars import (
+    episode_scalar_names,
+    episode_scalars,
+    rehearsal_scalar_names,
+    rehearsal_scalars,
+)
 from acres_rl.learners.snapshots import frozen, restore_simulator, simulator_state
 from acres_rl.protocol.settings.training import Config
 from acres_rl.sim import stepping
 from acres_rl.sim.arrays import Floats
 from acres_rl.sim.recorder import Mishap
-from acres_rl.sim.task import Task
+from acres_rl.sim.residual import ActionLaw
+from acres_rl.sim.task import OWN_STAGE, Task
 from acres_rl.sim.workers import Workers
 
 
 class PpoLearner:
     def __init__(self, task: Task, config: Config, workers: Workers, clock: Clock) -> None:
         hardware.use_single_threaded_operators()
-        device = hardware.choose_device(config.device)
-        self._precision = hardware.choose_precision(device, config.network.amp_bf16)
+        self._device = hardware.choose_device(config.device)
+        precision = hardware.choose_precision(self._device, config.network.amp_bf16)
         self._task, self._config, self._workers, self._clock = task, config, workers, clock
-        self.network = ActorCritic(task.spec, config.network, config.seed).to(device)
+        self.network = network_for(task.spec, config, precision).to(self._device)
         self.curriculum = Curriculum(config.curriculum, task.spec)
         self._optimisation = optimisation.Optimisation(self.network, config.ppo, workers)
         self._scaler = RewardScaler(config.env.num_envs, config.ppo.gamma)
         self.scalar_names: tuple[str, ...] = (
             *episode_scalar_names(task.spec),
+            *rehearsal_scalar_names(config.curriculum),
+            "curriculum/value_warmup",
             *(f"reward_step/{term.name}" for term in task.spec.reward_terms),
             *optimisation.SCALAR_NAMES,
             "losses/explained_variance",
@@ -50,7 +58,8 @@ class PpoLearner:
             *(f"time/{name}_s" for name in ("rollout", "env", "update")),
         )
         self._corrections: Sequence[Correction] = ()
-        self._imitation = Imitation(self.network, (), config.ppo.gamma)
+        self._imitation = self._imitation_of(())
+        self._drives_already = config.residual.enabled
         self._begin_stage()
 
     def rest(self) -> None:
@@ -68,20 +77,24 @@ class PpoLearner:
         corrections = self._config.corrections
         rollout.recorder.restarted(self._practice.deal(index, corrections, np.random.default_rng(seed)))
         taught = self._imitation.prepare(corrections, self._scaler.scale)
-        yield from rollout.collect(random, self._clock, self._practice.slots)
+        yield from rollout.collect(self._law, random, self._clock, self._practice.slots)
         collected = self._clock()
 
         terms = rollout.reward_terms()
-        samples = rollout.samples(terms, self._scaler, settings, self._workers)
+        samples = yield from rollout.samples(terms, self._scaler, settings)
         elapsed = min(self.curriculum.env_steps / settings.schedule_env_steps, 1.0)
         learning_rate = settings.learning_rate * (1 - elapsed * (1 - settings.final_learning_rate_share))
-        losses = yield from self._optimisation.run(samples, self._imitation, learning_rate, random)
-        self.network.normaliser.include(rollout.observations())
+        warming = self._is_warming()
+        losses = yield from self._optimisation.run(samples, self._imitation, learning_rate, warming, random)
+        self.network.include(rollout.observations())
 
         outcomes = rollout.outcomes()
-        self.curriculum.record(outcomes, len(samples.sample))
+        own = outcomes.of_stage(OWN_STAGE)
+        self.curriculum.record(own, len(samples.sample))
         return {
-            **episode_scalars(self._task.spec, outcomes, self.curriculum),
+            **episode_scalars(self._task.spec, own, self.curriculum),
+            **rehearsal_scalars(self._task.spec, outcomes),
+            "curriculum/value_warmup": float(warming),
             **losses,
             **taught,
             **({"corrections/practising": self._practice.slots} if taught else {}),
@@ -104,7 +117,10 @@ class PpoLearner:
         self._corrections = corrections
         # Trust comes from what a label earned, and a replay's label earned nothing.
         driven = [correction for correction in corrections if not correction.take.replay]
-        self._imitation = Imitation(self.network, driven, self._config.ppo.gamma)
+        if self._task.spec.crop:
+            # The crop of a label from another farm would be cut from the wrong map.
+            driven = [correction for correction in driven if self._task.owns(correction.situation)]
+        self._imitation = self._imitation_of(driven)
         self._rollout.recorder.restarted(self._practice.choose(corrections))
 
     def harvest(self) -> list[Harvest]:
@@ -114,7 +130,7 @@ class PpoLearner:
         return self._rollout.recorder.take()
 
     def driver(self) -> PolicyDriver:
-        return PolicyDriver(self._task.spec, self._config.network, self.network.state_dict())
+        return PolicyDriver(self._task.spec, self._config, self.network.state_dict(), device=self._device)
 
     def state(self) -> State:
         state: State = frozen(
@@ -125,6 +141,7 @@ class PpoLearner:
                 "discounted_returns": self._scaler.returns,
                 "curriculum": self.curriculum.state(),
                 "practising": self._practice.slots,
+                "drives_already": self._drives_already,
                 "simulator": simulator_state(self._simulator),
             }
         )
@@ -132,7 +149,7 @@ class PpoLearner:
 
     def restore(self, state: State) -> bool:
         self.inherit(self._config, state)
-        stage = self.curriculum.index
+        self._drives_already, stage = state["drives_already"], self.curriculum.index
         self.curriculum.restore(state["curriculum"])
         if self.curriculum.index != stage:
             self._begin_stage()
@@ -147,16 +164,27 @@ class PpoLearner:
     def inherit(self, parent: Config, state: State) -> None:
         if parent.learner == "dagger":
             self.network.start_from(as_actor(self._task, parent, state["policy"], self._config))
+            self._drives_already = True
             return
         self.network.load_state_dict(state["policy"])
         self._optimisation.adam.load_state_dict(frozen(state["adam"]))
         self._scaler.moments.load_state_dict(state["reward_moments"])
 
+    @property
+    def _law(self) -> ActionLaw:
+        return ActionLaw.of(self._task.spec, self._config.residual)
+
+    def _imitation_of(self, corrections: Sequence[Correction]) -> Imitation:
+        return Imitation(self.network, self._task.spec, self._law, corrections, self._config.ppo.gamma)
+
+    def _is_warming(self) -> bool:
+        """A new policy has nothing to lose to a wrong critic, so only one that can drive waits for it."""
+        can_drive = self._drives_already or self.curriculum.index > 0
+        return can_drive and self.curriculum.stage_env_steps < self._config.curriculum.value_warmup_env_steps
+
     def _begin_stage(self) -> None:
         self._simulator = self._task.training(self.curriculum.stage, self._config.env.num_envs)
-        self._rollout = Rollout(
-            self.network, self._simulator, self._config.ppo.rollout_steps, self._precision
-        )
+        self._rollout = Rollout(self.network, self._simulator, self._config.ppo.rollout_steps, self._workers)
         self._practice = Practice(self._task, self._simulator, self._config.ppo.rollout_steps)
         self._practice.choose(self._corrections)
         self._begin_episodes()

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from acres_rl.learners.networks import ActorCritic
+from acres_rl.learners.networks import ActorCritic, Inputs
 from acres_rl.learners.ppo.squashed import gaussian_entropy, log_probability
 from acres_rl.protocol.settings.training import PpoSettings
 
@@ -13,25 +13,27 @@ DIAGNOSTICS = ("policy", "value", "entropy", "approx_kl", "clip_fraction")
 
 
 class Samples(NamedTuple):
-    """One row a step. `inputs` are normalised, in the training precision; `sample` is before the squash."""
+    """One row a step. `sample` is before the squash."""
 
-    inputs: Tensor
+    inputs: Inputs
     sample: Tensor
     log_probability: Tensor
     value: Tensor
     target: Tensor
     advantage: Tensor
 
+    def rows(self, rows: Tensor) -> "Samples":
+        return Samples(self.inputs.rows(rows), *(column.index_select(0, rows) for column in self[1:]))
+
 
 def ppo_loss(network: ActorCritic, samples: Samples, settings: PpoSettings) -> tuple[Tensor, Tensor]:
     """Gives the mean loss, and the values that `DIAGNOSTICS` names."""
-    mean = network.actor(samples.inputs)
+    mean, value = network(samples.inputs)
     log_ratio = log_probability(samples.sample, mean, network.log_deviation) - samples.log_probability
     ratio = log_ratio.exp()
     clipped_ratio = ratio.clamp(1 - settings.clip, 1 + settings.clip)
     policy_loss = -torch.minimum(ratio * samples.advantage, clipped_ratio * samples.advantage).mean()
 
-    value = network.critic(samples.inputs).squeeze(1)
     clipped_value = samples.value + (value - samples.value).clamp(-settings.value_clip, settings.value_clip)
     value_loss = (
         0.5

@@ -9,6 +9,7 @@ from torch import Tensor
 
 from acres_rl.learners.learner import Scalars
 from acres_rl.learners.networks import ActorCritic
+from acres_rl.learners.ppo.chunks import in_chunks
 from acres_rl.learners.ppo.imitation import Imitation
 from acres_rl.learners.ppo.losses import DIAGNOSTICS, Samples, ppo_loss
 from acres_rl.protocol.errors import AcresError
@@ -16,19 +17,26 @@ from acres_rl.protocol.settings.training import PpoSettings
 from acres_rl.sim.workers import Workers
 
 # A minibatch is cut by its size alone, so that the sum of its gradients does not depend on the workers.
-LARGEST_CHUNK, SMALLEST_CHUNK = 4096, 1024
+SMALLEST_CHUNK_SHARE = 0.25
 SCALAR_NAMES = (*(f"losses/{name}" for name in (*DIAGNOSTICS, "grad_norm", "kl_stop")), "charts/epochs")
 
 
 class Optimisation:
     def __init__(self, network: ActorCritic, settings: PpoSettings, workers: Workers) -> None:
         self._network, self.settings, self._workers = network, settings, workers
-        self._parameters = list(network.parameters())
+        self._parameters, self._critics = list(network.parameters()), list(network.critic.parameters())
+        self._actors = [one for name, one in network.named_parameters() if not name.startswith("critic.")]
         self.adam = torch.optim.Adam(self._parameters, eps=1e-5, fused=True)
 
     def run(
-        self, samples: Samples, imitation: Imitation, learning_rate: float, random: torch.Generator
+        self,
+        samples: Samples,
+        imitation: Imitation,
+        learning_rate: float,
+        warming: bool,
+        random: torch.Generator,
     ) -> Generator[None, None, Scalars]:
+        """While the critic is `warming` up, only people's labels move the policy."""
         settings = self.settings
         self.adam.param_groups[0]["lr"] = learning_rate
         minibatches = (
@@ -40,11 +48,11 @@ class Optimisation:
         )
         history, steps = [], 0
         for rows in minibatches:
-            diagnostics = self._backward(samples, rows.to(samples.sample.device))
+            diagnostics = yield from self._backward(samples, rows.to(samples.sample.device))
+            for parameter in self._actors if warming else ():
+                parameter.grad = None
             imitation.add_gradients(random)
-            norm = float(
-                torch.nn.utils.clip_grad_norm_(self._parameters, settings.max_grad_norm, foreach=True)
-            )
+            norm = self._clip()
             if not math.isfinite(norm):
                 raise AcresError("failed", "a gradient is not finite; the last checkpoint is unharmed")
             history.append([*diagnostics.values(), norm])
@@ -56,26 +64,39 @@ class Optimisation:
         averages = [sum(column) / len(history) for column in zip(*history)]
         return dict(zip(SCALAR_NAMES, [*averages, len(history) - steps, steps / settings.minibatches]))
 
-    def _backward(self, samples: Samples, rows: Tensor) -> dict[str, float]:
+    def _clip(self) -> float:
+        """Gives the norm of the whole gradient, as it was."""
+        groups = (self._actors, self._critics) if self.settings.clip_apart else (self._parameters,)
+        most = self.settings.max_grad_norm
+        return math.hypot(*(float(torch.nn.utils.clip_grad_norm_(one, most, foreach=True)) for one in groups))
+
+    def _backward(self, samples: Samples, rows: Tensor) -> Generator[None, None, dict[str, float]]:
         """Sets the minibatch's gradients, which the workers compute in chunks."""
         advantage = samples.advantage.index_select(0, rows)
         spread, centre = torch.std_mean(advantage)
-        on_cpu = rows.device.type == "cpu" and len(rows) >= 2 * SMALLEST_CHUNK
-        chunks = rows.tensor_split(max(2, math.ceil(len(rows) / LARGEST_CHUNK)) if on_cpu else 1)
+        size = len(rows) / self._network.CHUNK
+        on_cpu = rows.device.type == "cpu" and size >= 2 * SMALLEST_CHUNK_SHARE
+        chunks = rows.tensor_split(max(2, math.ceil(size)) if on_cpu else 1)
         gradients_of = partial(self._gradients, samples, len(rows), float(centre), float(spread) + 1e-8)
-        first, *others = self._workers.map(gradients_of, chunks)
-        for other in others:
-            torch._foreach_add_(first, other)
-        *gradients, diagnostics = first
+        total: list[Tensor] = []
+
+        def add(share: list[Tensor]) -> None:
+            if total:
+                torch._foreach_add_(total, share)
+            else:
+                total.extend(share)
+
+        yield from in_chunks(gradients_of, chunks, add, self._workers)
+        *gradients, diagnostics = total
         for parameter, gradient in zip(self._parameters, gradients):
-            parameter.grad = gradient
+            parameter.grad = gradient.contiguous()
         return dict(zip(DIAGNOSTICS, diagnostics.tolist()))
 
     def _gradients(
         self, samples: Samples, total: int, centre: float, spread: float, rows: Tensor
     ) -> list[Tensor]:
         """Gives a chunk's share of each gradient, and last its share of the diagnostics."""
-        chunk = Samples(*(column.index_select(0, rows) for column in samples))
+        chunk = samples.rows(rows)
         chunk.advantage.sub_(centre).div_(spread)
         loss, diagnostics = ppo_loss(self._network, chunk, self.settings)
         share = len(rows) / total

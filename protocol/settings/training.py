@@ -4,6 +4,12 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
+from acres_rl.protocol.settings.drivers import (
+    ObservationSettings,
+    ReferenceSettings,
+    ResidualSettings,
+    ShieldSettings,
+)
 from acres_rl.protocol.settings.imitation import DaggerSettings
 from acres_rl.protocol.settings.kinds import (
     Count,
@@ -16,10 +22,11 @@ from acres_rl.protocol.settings.kinds import (
     means_for_good,
     means_for_now,
 )
+from acres_rl.protocol.settings.stages import CurriculumSettings
 from acres_rl.protocol.settings.world import (
     EnvSettings,
     FarmSettings,
-    ReferenceSettings,
+    RandomisationSettings,
     RewardSettings,
     SensorSettings,
     SlalomSettings,
@@ -30,9 +37,12 @@ MAX_ROLLOUT_SAMPLES = 2**24
 
 # The sections that only one task or one learner reads.
 OWN_SECTIONS = {
-    "scouting": ("farm", "vehicle", "sensors", "rewards", "reference"),
+    "scouting": (
+        *("farm", "vehicle", "sensors", "randomisation", "rewards"),
+        *("reference", "shield", "observation", "residual"),
+    ),
     "slalom": ("slalom",),
-    "ppo": ("ppo", "corrections"),
+    "ppo": ("ppo", "corrections", "observation", "residual"),
     "dagger": ("dagger",),
 }
 
@@ -49,9 +59,13 @@ class BudgetSettings(Section, frozen=True):
 
 
 class NetworkSettings(Section, frozen=True):
-    kind: Annotated[Literal["compact"], means_for_good("An MLP on the summarised measurements")] = "compact"
+    kind: Annotated[
+        Literal["compact", "conv"], means_for_good("`compact`, an MLP, or `conv`, which is for GPUs")
+    ] = "compact"
     hidden: Annotated[
-        tuple[Width, ...], Meta(min_length=1, max_length=8), means_for_good("Widths of actor and critic")
+        tuple[Width, ...],
+        Meta(min_length=1, max_length=8),
+        means_for_good("Widths of a compact actor and critic"),
     ] = (64, 64)
     amp_bf16: Annotated[bool, means("Train in bfloat16 where the hardware has it")] = True
 
@@ -72,6 +86,7 @@ class PpoSettings(Section, frozen=True):
     value_weight: Annotated[NonNegative, means_for_now("Weight of the value loss")] = 0.5
     entropy_weight: Annotated[NonNegative, means_for_now("Weight of the entropy bonus")] = 0.001
     max_grad_norm: Annotated[Positive, means_for_now("The gradient's norm is clipped here")] = 0.5
+    clip_apart: Annotated[bool, means_for_now("Clip the actor's and the critic's gradients apart")] = False
     kl_stop: Annotated[NonNegative, means_for_now("End an update at this approximate KL; 0 for never")] = 1.0
 
 
@@ -93,41 +108,12 @@ class CorrectionSettings(Section, frozen=True):
     ] = 1000.0
 
 
-class StageSettings(Section, frozen=True):
-    name: Annotated[str, Meta(pattern=r"\A[\w.-]{1,40}\Z"), means("What the console calls the stage")]
-    missions: Annotated[Literal["transit", "loop"], means("What an episode is")] = "transit"
-    fields: Annotated[Literal["all", "lane_bound"], means("Whose loops, of the training fields")] = "all"
-    transits: Annotated[int, Meta(ge=1, le=50_000), means("Transits to draw episodes from")] = 2000
-    home_share: Annotated[Share, means("The share of transits that start at H")] = 0.4
-    noise_scale: Annotated[float, Meta(ge=0, le=10), means("Multiplies every sensor error")] = 1.0
-    success: Annotated[Share, means_for_now("Gate: the share of recent episodes that succeed")] = 0.7
-    episodes: Annotated[
-        int, Meta(ge=1, le=100_000), means_for_now("Gate: how many recent episodes are judged")
-    ] = 400
-    min_env_steps: Annotated[Whole, means_for_now("Gate: the steps to spend in the stage first")] = 10_000_000
-    max_env_steps: Annotated[
-        Whole, means_for_now("Move on after this many steps in any case; 0 for never")
-    ] = 0
-
-
-class CurriculumSettings(Section, frozen=True):
-    start_stage: Annotated[Whole, means_for_good("The stage that a new run starts in")] = 0
-    stages: Annotated[tuple[StageSettings, ...], Meta(min_length=1, max_length=32)] = (
-        StageSettings("goto", noise_scale=0.5, success=0.95, episodes=2000, min_env_steps=5_000_000),
-        StageSettings("scout_loops", missions="loop", fields="lane_bound", max_env_steps=150_000_000),
-        StageSettings("all_loops", missions="loop"),
-    )
-
-    def __post_init__(self) -> None:
-        if self.start_stage >= len(self.stages):
-            raise ValueError(f"curriculum.start_stage must be from 0 to {len(self.stages) - 1}")
-
-
 class ValidationSettings(Section, frozen=True):
     every_updates: Annotated[
         Count, means_for_now("Validate this often, and at the end of a stage or run")
     ] = 100
     transits: Annotated[int, Meta(ge=1, le=50_000), means("Transits in a transit stage's validation")] = 64
+    missions: Annotated[int, Meta(ge=1, le=2000), means("The most missions of several fields in one")] = 24
 
 
 class CheckpointSettings(Section, frozen=True):
@@ -149,8 +135,12 @@ class Config(Section, frozen=True):
     env: EnvSettings = EnvSettings()
     vehicle: VehicleSettings = VehicleSettings()
     sensors: SensorSettings = SensorSettings()
+    randomisation: RandomisationSettings = RandomisationSettings()
     rewards: RewardSettings = RewardSettings()
     reference: ReferenceSettings = ReferenceSettings()
+    shield: ShieldSettings = ShieldSettings()
+    observation: ObservationSettings = ObservationSettings()
+    residual: ResidualSettings = ResidualSettings()
     slalom: SlalomSettings = SlalomSettings()
     network: NetworkSettings = NetworkSettings()
     ppo: PpoSettings = PpoSettings()
@@ -170,6 +160,12 @@ class Config(Section, frozen=True):
                 raise ValueError(f"{self.learner} on {self.task} has no use for {section}.*; leave it out")
         if self.dagger.labeller == "simulated_pair" and self.task != "slalom":
             raise ValueError("simulated_pair needs a task with two routes, such as the slalom")
+        if self.network.kind == "conv" and (self.task, self.learner) != ("scouting", "ppo"):
+            raise ValueError("network.kind = conv is for PPO on scouting")
+        if self.network.kind == "conv" and self.network.hidden != NetworkSettings().hidden:
+            raise ValueError("the conv network has fixed widths; leave network.hidden out")
+        if self.env.rewards == "residual" and (self.task, self.learner) != ("scouting", "ppo"):
+            raise ValueError("env.rewards = residual is for PPO on scouting")
         if self.learner == "ppo":
             self._check_ppo()
 
@@ -180,11 +176,23 @@ class Config(Section, frozen=True):
                 f"env.num_envs times ppo.rollout_steps is {samples:,}; it must be at least twice "
                 f"ppo.minibatches and at most {MAX_ROLLOUT_SAMPLES:,}"
             )
-        worst_future = self.rewards.floor / (1 - self.ppo.gamma)
-        cheapest = min(self.rewards.failure, self.env.stall_penalty if self.env.stall_s else float("inf"))
-        if self.task == "scouting" and self.env.rewards == "bounded" and cheapest < worst_future:
+        if self.task == "scouting" and self.env.rewards != "v1":
+            self._check_rewards()
+
+    def _check_rewards(self) -> None:
+        rewards, is_residual = self.rewards, self.env.rewards == "residual"
+        if is_residual and rewards.gamma != self.ppo.gamma:
             raise ValueError(
-                f"failing would pay: a failure costs {cheapest:g}, but driving on can cost rewards.floor / "
-                f"(1 - ppo.gamma) = {worst_future:g}. Raise rewards.failure (and env.stall_penalty), "
+                f"rewards.gamma is {rewards.gamma:g} and ppo.gamma is {self.ppo.gamma:g}, so the shaping "
+                "term would change what is best. Make them equal"
+            )
+        worst_future = (rewards.floor + is_residual * rewards.shield) / (1 - self.ppo.gamma)
+        penalties = {"rewards.failure": rewards.failure, "rewards.collision": rewards.collision}
+        penalties |= {"env.stall_penalty": self.env.stall_penalty} if self.env.stall_s else {}
+        if cheap := [key for key, penalty in penalties.items() if penalty < worst_future]:
+            step = "(rewards.floor + rewards.shield)" if is_residual else "rewards.floor"
+            raise ValueError(
+                f"failing would pay: a failure costs {min(penalties.values()):g}, but driving on can cost "
+                f"{step} / (1 - ppo.gamma) = {worst_future:g}. Raise {' and '.join(cheap)}, "
                 "or lower rewards.floor"
             )

@@ -15,6 +15,8 @@ from acres_rl.protocol.settings.kinds import (
     means_for_good,
 )
 
+SoilWater = Annotated[float, Meta(ge=0, le=1.5)]
+
 
 class FarmSettings(Section, frozen=True):
     file: Annotated[str, means("The farm's file; empty for the built-in farm")] = ""
@@ -50,9 +52,13 @@ class EnvSettings(Section, frozen=True):
     num_envs: Annotated[int, Meta(ge=1, le=65_536), means("Vehicles that drive at once")] = 1024
     workers: Annotated[int, Meta(ge=0, le=256), means("Threads; 0 for one a core, up to 8")] = 0
     rewards: Annotated[
-        Literal["bounded", "v1"], means("`bounded` puts rewards.floor under each step; `v1` does not")
+        Literal["bounded", "v1", "residual"],
+        means_for_good("`v1` has no floor under a step; `bounded` has; `residual` adds two terms"),
     ] = "bounded"
     launch_hold: Annotated[bool, means("Keep the speed command from falling until the vehicle moves")] = True
+    shield: Annotated[bool, means("Pass every command through the shield")] = False
+    path_through: Annotated[bool, means("The path input goes on into a mission's next leg")] = True
+    path_lookahead: Annotated[bool, means("It also goes on past the target of a lone transit")] = False
     corridor_m: Annotated[NonNegative, means("Half-width of the corridor round the path")] = 1.0
     reach_m: Annotated[Positive, means("A target or a loop counts as reached within this distance")] = 3.0
     min_coverage: Annotated[Share, means("The share of a loop that must be covered")] = 0.95
@@ -64,12 +70,16 @@ class EnvSettings(Section, frozen=True):
     stuck_s: Annotated[Positive, means("End after being asked to move, in vain, for this long")] = 10.0
     timeout_factor: Annotated[Positive, means("The time limit, as a multiple of the nominal time")] = 2.0
     timeout_margin_s: Annotated[NonNegative, means("Added to the time limit")] = 30.0
-    soil_water: Annotated[float, Meta(ge=0, le=1.5), means("0.5 is dry and 1.2 is wet")] = 0.5
+    soil_water: Annotated[SoilWater, means("Soil water when `dry`")] = 0.5
     prop_share: Annotated[
         Share, means("The share of wayside sites with a pole, person or parked vehicle")
     ] = 0.4
     prop_clearance_m: Annotated[NonNegative, means("They stand at least this far from the path")] = 2.6
     terrain_slope_deg: Annotated[NonNegative, means("Steepest pitch or roll of the generated terrain")] = 3.0
+
+    def __post_init__(self) -> None:
+        if self.path_lookahead and not self.path_through:
+            raise ValueError("env.path_lookahead needs env.path_through")
 
 
 class VehicleSettings(Section, frozen=True):
@@ -134,16 +144,36 @@ class RewardSettings(Section, frozen=True):
     time: Annotated[NonNegative, means("Cost of a second")] = 1.0
     smoothness: Annotated[NonNegative, means("Times the squared change of the command, a step")] = 0.05
     success: Annotated[NonNegative, means("Earned on success")] = 1.0
-    failure: Annotated[NonNegative, means("Cost of a failure")] = 100.0
-    floor: Annotated[NonNegative, means("With `bounded` rewards, the most that one step can cost")] = 0.45
+    failure: Annotated[NonNegative, means("Cost of a failure other than a collision")] = 100.0
+    collision: Annotated[NonNegative, means("Cost of a collision")] = 100.0
+    floor: Annotated[NonNegative, means("Except with `v1`, the most that one step can cost")] = 0.45
+    shield: Annotated[NonNegative, means("With `residual`: times the shield's change, up to 1")] = 0.5
+    shaping: Annotated[NonNegative, means("With `residual`: the potential is minus this a metre left")] = 0.55
+    gamma: Annotated[float, Meta(gt=0, lt=1), means("The shaping term's discount; equal to ppo.gamma")] = (
+        0.995
+    )
 
 
-class ReferenceSettings(Section, frozen=True):
-    lookahead_m: Annotated[Positive, means("The reference driver aims this far along the path")] = 1.0
-    lookahead_s: Annotated[NonNegative, means("And further, by this much driving time")] = 0.45
-    lateral_mps2: Annotated[Positive, means("The lateral acceleration that it allows in a turn")] = 2.0
-    braking_mps2: Annotated[Positive, means("The braking that it plans with")] = 1.5
-    reaction_s: Annotated[NonNegative, means("It starts to brake this much earlier")] = 0.5
+class RandomisationSettings(Section, frozen=True):
+    """The drive-by-wire errors are those of a stage whose `dbw_scale` is 1."""
+
+    steering_centre_deg: Annotated[
+        float,
+        Meta(ge=0, le=10),
+        means("Largest error of the road wheels' centre, and that of hardware_shift"),
+    ] = 3.0
+    wheel_speed_error: Annotated[
+        float, Meta(ge=0, le=0.4), means("Largest relative error of wheel speeds, and that of hardware_shift")
+    ] = 0.1
+    parameter_deviation: Annotated[
+        float, Meta(ge=0, le=0.2), means("Relative deviation of the vehicle's figures, clipped at two")
+    ] = 0.1
+    shifted_lag_factor: Annotated[
+        Positive, means("Under hardware_shift, lags are this many times as long")
+    ] = 1.5
+    wet_soil_water: Annotated[SoilWater, means("Soil water when `wet`")] = 1.2
+    most_soil_water: Annotated[SoilWater, means("`any_soil` draws from env.soil_water up to this")] = 1.3
+    clutter_share: Annotated[Share, means("The share of passing places that `cluttered` obstructs")] = 0.3
 
 
 class SlalomSettings(Section, frozen=True):

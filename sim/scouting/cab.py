@@ -37,7 +37,7 @@ class ScoutingCab:
         return Pose(*self._episode["body"][["x_m", "y_m", "heading_rad"]].item())
 
     def gauges(self) -> list[Gauge]:
-        body, length_m = self._episode["body"], self.simulator.world.bank.routes["length_m"][0]
+        body, length_m = self._episode["body"], self.simulator.world.bank.routes["goal_m"][0]
         return [
             Gauge("moving at", float(body["speed_mps"]), "m/s"),
             Gauge("wheels", math.degrees(body["steering_rad"]), "°"),
@@ -80,8 +80,9 @@ class ScoutingCab:
 
     def _route(self) -> list[AnyShape]:
         bank, here = self.simulator.world.bank, int(self._episode["true_point"])
-        points, stride = bank.points[: bank.routes["points"][0]], round(PATH_STEP_M / SPACING_M)
-        first = max(here - round(PATH_BEHIND_M / SPACING_M), 0) // stride * stride
+        goal = bank.legs["last_point"][bank.routes["legs"][0] - 1]
+        points, stride = bank.points[: goal + 1], round(PATH_STEP_M / SPACING_M)
+        first = max(min(here, goal) - round(PATH_BEHIND_M / SPACING_M), 0) // stride * stride
         end = here + round(PATH_AHEAD_M / SPACING_M)
         path = Line("path", as_points(points[first:end:stride]))
         if end < len(points):

@@ -21,8 +21,9 @@ class Command(Record):
 
 
 @kernel
-def clear_command(command: Command) -> None:
-    command.curvature_action = command.speed_action = 0.0
+def begin_with(command: Command, curvature_per_m: float, speed_mps: float, vehicle: VehicleSettings) -> None:
+    command.curvature_action = curvature_per_m / vehicle.max_curvature_per_m
+    command.speed_action = speed_action_for(speed_mps, vehicle)
     command.gear, command.shift_steps = DRIVE, 0
 
 
@@ -46,6 +47,11 @@ def requested_mps(speed_action: float, vehicle: VehicleSettings) -> float:
     if speed_action < -vehicle.reverse_threshold:
         return speed_action * vehicle.reverse_speed_mps
     return max(speed_action, 0.0) * vehicle.max_speed_mps
+
+
+@kernel
+def speed_action_for(speed_mps: float, vehicle: VehicleSettings) -> float:
+    return speed_mps / (vehicle.max_speed_mps if speed_mps >= 0 else vehicle.reverse_speed_mps)
 
 
 @kernel

@@ -3,26 +3,31 @@
 import msgspec
 import numpy as np
 
+from acres_rl.sim.scouting.farm.courses import Course, Leg
 from acres_rl.sim.scouting.farm.farm import Farm
-from acres_rl.sim.scouting.farm.paths import Course
 from acres_rl.sim.scouting.state import Rules
 from acres_rl.sim.snapshots import Snapshot
 
-POINT = np.dtype("<f8")
+POINT = np.dtype("<f4")
 
 
 class Context(msgspec.Struct):
-    """`farm` is the farm's digest; the next three are the course."""
+    """`farm` is the farm's digest; the next five are the course."""
 
     farm: str
     name: str
     points: bytes
-    is_loop: bool
+    legs: tuple[Leg, ...]
+    is_segment: bool
+    moving_start: bool
     rules: Rules
 
     @classmethod
     def of(cls, farm: Farm, course: Course, rules: Rules) -> "Context":
-        return cls(farm.digest, course.name, course.points.astype(POINT).tobytes(), course.is_loop, rules)
+        points = course.points.astype(POINT).tobytes()
+        return cls(
+            farm.digest, course.name, points, course.legs, course.is_segment, course.moving_start, rules
+        )
 
     @classmethod
     def unpacked(cls, snapshot: Snapshot) -> "Context":
@@ -32,4 +37,5 @@ class Context(msgspec.Struct):
         return msgspec.msgpack.encode(self)
 
     def course(self) -> Course:
-        return Course(self.name, np.frombuffer(self.points, POINT).reshape(-1, 2), self.is_loop)
+        points = np.frombuffer(self.points, POINT).reshape(-1, 2)
+        return Course(self.name, points, self.legs, self.is_segment, self.moving_start)

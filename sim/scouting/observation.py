@@ -1,7 +1,7 @@
 """The compact observation, built from what the vehicle measures and from nothing else."""
 
 from acres_rl.sim.arrays import Floats
-from acres_rl.sim.kernels import kernel
+from acres_rl.sim.kernels import clip, kernel
 from acres_rl.sim.scouting.commands import Command
 from acres_rl.sim.scouting.farm.ground import Ground, class_near, frame_at, seen_from
 from acres_rl.sim.scouting.lidar import BEAMS
@@ -24,7 +24,7 @@ GROUPS = (
     ObservationGroup("lidar", SECTORS),
     ObservationGroup("ground", len(GROUND_AHEAD_M) * len(GROUND_LEFT_M)),
 )
-SPEED = 0
+SPEED, YAW_RATE, LAST_PACE = 0, 1, 12
 PATH = GROUPS[0].size
 LIDAR = PATH + GROUPS[1].size
 METRES_LEFT = LIDAR - 1
@@ -64,14 +64,20 @@ def observe_motion(observation: Floats, readings: Readings, command: Command) ->
 
 @kernel
 def observe_map(
-    observation: Floats, readings: Readings, station_m: float, points: Floats, route: Route, ground: Ground
+    observation: Floats,
+    readings: Readings,
+    station_m: float,
+    end_m: float,
+    points: Floats,
+    route: Route,
+    ground: Ground,
 ) -> None:
     """Gives the path ahead of the measured place, and the ground ahead of the measured pose."""
     frame = frame_at(readings.x_m, readings.y_m, readings.heading_rad)
     for index in range(len(PATH_AHEAD_M)):
-        x_m, y_m = point_at(points, route, station_m + PATH_AHEAD_M[index])
+        x_m, y_m = point_at(points, route, min(station_m + PATH_AHEAD_M[index], end_m))
         observation[PATH + 2 * index], observation[PATH + 2 * index + 1] = seen_from(frame, x_m, y_m)
-    observation[METRES_LEFT] = min(route.length_m - station_m, HORIZON_M)
+    observation[METRES_LEFT] = clip(end_m - station_m, 0.0, HORIZON_M)
     index = GROUND
     for ahead_m in GROUND_AHEAD_M:
         for left_m in GROUND_LEFT_M:

@@ -10,11 +10,14 @@ from acres_rl.sim.randomness import as_uniform, hashed
 from acres_rl.sim.records import Record
 from acres_rl.sim.scouting.farm.ground import Frame, seen_from
 from acres_rl.sim.scouting.routes import Route
+from acres_rl.sim.scouting.sites import FURTHEST_M, SITE_STRIDE_M, Site
 
 # Half the length and half the width of a pole, a person and a parked vehicle.
 HALF_SIZES_M = ((0.12, 0.12), (0.2, 0.28), (2.3, 0.9))
 MAX_NEAR = 16
 REFRESH_M = 5.0
+# What reaches into the corridor comes this near to the path, as shares of the corridor's half-width.
+NEAREST_REACH, FURTHEST_REACH = 0.3, 1.0
 
 
 class Prop(Record):
@@ -30,6 +33,7 @@ class Props(Record):
     """`key` decides what stands at each site. `near` holds what was in reach from (`x_m`, `y_m`)."""
 
     key: int
+    clutter_share: float
     x_m: float
     y_m: float
     count: int
@@ -42,20 +46,14 @@ def gather_props(
 ) -> None:
     """Lists what the LiDAR may reach before the vehicle has moved `REFRESH_M`. The nearest are kept."""
     props.x_m, props.y_m, props.count = x_m, y_m, 0
-    for index in range(route.sites):
+    index, within_m = 0, range_m + REFRESH_M + HALF_SIZES_M[2][0]
+    while index < route.sites:
         site = sites[route.first_site + index]
-        squared = (site.x_m - x_m) ** 2 + (site.y_m - y_m) ** 2
-        if squared > (range_m + REFRESH_M + HALF_SIZES_M[2][0]) ** 2:
-            continue
-        bits = hashed(props.key, index)
-        half_length_m, half_width_m = HALF_SIZES_M[(bits & 0xFFFF) % len(HALF_SIZES_M)]
-        fits = site.room_m - math.hypot(half_length_m, half_width_m) >= env.prop_clearance_m
-        slot = _slot_for(props, squared) if fits and as_uniform(bits) < env.prop_share else -1
-        if slot >= 0:
-            prop = props.near[slot]
-            prop.x_m, prop.y_m = site.x_m, site.y_m
-            prop.cos, prop.sin = math.cos(site.heading_rad), math.sin(site.heading_rad)
-            prop.half_length_m, prop.half_width_m = half_length_m, half_width_m
+        distance_m = math.sqrt((site.x_m - x_m) ** 2 + (site.y_m - y_m) ** 2)
+        if distance_m <= within_m + FURTHEST_M * site.is_passing_place:
+            _furnish(props, site, hashed(props.key, index), env)
+        # Each site lies beside the route, so none within the difference along it can be in reach.
+        index += 1 + int(max(distance_m - within_m - 2 * FURTHEST_M, 0.0) / SITE_STRIDE_M)
 
 
 @kernel
@@ -80,6 +78,26 @@ def touches_prop(props: Props, frame: Frame, length_m: float, width_m: float) ->
         ):
             return True
     return False
+
+
+@kernel
+def _furnish(props: Props, site: Site, bits: int, env: EnvSettings) -> None:
+    """Adds what stands at a site, if anything does."""
+    half_length_m, half_width_m = HALF_SIZES_M[(bits & 0xFFFF) % len(HALF_SIZES_M)]
+    moved_m = 0.0
+    if site.is_passing_place and as_uniform(hashed(bits, 1)) < props.clutter_share:
+        reach = NEAREST_REACH + (FURTHEST_REACH - NEAREST_REACH) * as_uniform(bits)
+        moved_m = math.copysign(reach * env.corridor_m + half_width_m, site.left_m) - site.left_m
+    elif as_uniform(bits) >= env.prop_share or (
+        site.room_m - math.hypot(half_length_m, half_width_m) < env.prop_clearance_m
+    ):
+        return
+    x_m, y_m = site.x_m - moved_m * site.sin, site.y_m + moved_m * site.cos
+    slot = _slot_for(props, (x_m - props.x_m) ** 2 + (y_m - props.y_m) ** 2)
+    if slot >= 0:
+        prop = props.near[slot]
+        prop.x_m, prop.y_m, prop.cos, prop.sin = x_m, y_m, site.cos, site.sin
+        prop.half_length_m, prop.half_width_m = half_length_m, half_width_m
 
 
 @kernel

@@ -4,21 +4,34 @@ import math
 
 import numpy as np
 
-from acres_rl.protocol.settings.world import ReferenceSettings, VehicleSettings
+from acres_rl.protocol.settings.drivers import ReferenceSettings
+from acres_rl.protocol.settings.world import VehicleSettings
 from acres_rl.sim.arrays import Floats
 from acres_rl.sim.kernels import clip, kernel
 from acres_rl.sim.records import for_kernels
+from acres_rl.sim.scouting.commands import STANDING_MPS
 from acres_rl.sim.scouting.farm.curves import curvature_through
-from acres_rl.sim.scouting.observation import METRES_LEFT, PATH, PATH_AHEAD_M, SPEED
+from acres_rl.sim.scouting.observation import (
+    LAST_PACE,
+    LIDAR,
+    METRES_LEFT,
+    PATH,
+    PATH_AHEAD_M,
+    SECTORS,
+    SPEED,
+    YAW_RATE,
+)
 
 # Sensor errors can put the measured end of a path before the true one, so the driver crawls past it.
 CRAWL_MPS, CRAWL_M = 1.0, 3.0
+FRONT_SECTORS = 2
 
 
 class ReferenceDriver:
-    name = "reference"
+    """Gives the command before the shield, which is the simulator's."""
 
     def __init__(self, gains: ReferenceSettings, vehicle: VehicleSettings) -> None:
+        self.name = "reference"
         self._gains, self._vehicle = for_kernels(gains), for_kernels(vehicle)
 
     def act(self, observation: Floats) -> Floats:
@@ -30,9 +43,29 @@ class ReferenceDriver:
 @kernel
 def _act(actions: Floats, observation: Floats, gains: ReferenceSettings, vehicle: VehicleSettings) -> None:
     for slot in range(len(observation)):
-        curvature_per_m = _pursuit_curvature(observation[slot], gains, vehicle)
-        actions[slot, 0] = clip(curvature_per_m / vehicle.max_curvature_per_m, -1.0, 1.0)
-        actions[slot, 1] = min(_allowed_speed_mps(observation[slot], gains) / vehicle.max_speed_mps, 1.0)
+        actions[slot, 0], actions[slot, 1] = reference_action(observation[slot], gains, vehicle)
+
+
+@kernel
+def reference_action(seen: Floats, gains: ReferenceSettings, vehicle: VehicleSettings) -> tuple[float, float]:
+    curvature_per_m, speed_mps = _pursuit_curvature(seen, gains), float(seen[SPEED])
+    if speed_mps > CRAWL_MPS:
+        curvature_per_m += gains.yaw_gain * (curvature_per_m - seen[YAW_RATE] / speed_mps)
+    turn = clip(curvature_per_m / vehicle.max_curvature_per_m, -1.0, 1.0)
+    if _must_back(seen, gains):
+        return -turn, -1.0
+    return turn, min(_allowed_speed_mps(seen, gains) / vehicle.max_speed_mps, 1.0)
+
+
+@kernel
+def _must_back(seen: Floats, gains: ReferenceSettings) -> bool:
+    """The last command tells that the shield has stopped the vehicle, or that it is backing."""
+    if seen[LAST_PACE] > 0 or seen[SPEED] > STANDING_MPS:
+        return False
+    for sector in range(-FRONT_SECTORS, FRONT_SECTORS):
+        if seen[LIDAR + sector % SECTORS] < gains.backing_m:
+            return True
+    return False
 
 
 @kernel
@@ -41,15 +74,15 @@ def _path_point(seen: Floats, index: int) -> tuple[float, float]:
 
 
 @kernel
-def _pursuit_curvature(seen: Floats, gains: ReferenceSettings, vehicle: VehicleSettings) -> float:
-    """Gives the arc that takes the rear axle through the point aimed at."""
+def _pursuit_curvature(seen: Floats, gains: ReferenceSettings) -> float:
+    """Gives the arc that takes the pivot through the point aimed at."""
     aim_m = min(gains.lookahead_m + gains.lookahead_s * abs(seen[SPEED]), PATH_AHEAD_M[-1])
     index = 1
     while PATH_AHEAD_M[index] < aim_m:
         index += 1
     share = (aim_m - PATH_AHEAD_M[index - 1]) / (PATH_AHEAD_M[index] - PATH_AHEAD_M[index - 1])
     (x0, y0), (x1, y1) = _path_point(seen, index - 1), _path_point(seen, index)
-    ahead_m, left_m = x0 + share * (x1 - x0) + vehicle.wheelbase_m / 2, y0 + share * (y1 - y0)
+    ahead_m, left_m = x0 + share * (x1 - x0) + gains.pivot_m, y0 + share * (y1 - y0)
     return 2 * left_m / max(ahead_m**2 + left_m**2, 1e-6)
 
 

@@ -8,10 +8,19 @@ import numpy as np
 from acres_rl.protocol.settings.world import SensorSettings, Solution, VehicleSettings
 from acres_rl.sim.arrays import Floats
 from acres_rl.sim.kernels import clip, kernel
-from acres_rl.sim.randomness import Stream, as_normal, as_uniform, hashed, next_bits, normal, uniform
+from acres_rl.sim.randomness import (
+    Stream,
+    as_normal,
+    as_uniform,
+    hashed,
+    next_bits,
+    normal,
+    signed_uniform,
+    uniform,
+)
 from acres_rl.sim.records import Record
 from acres_rl.sim.scouting.farm.ground import Frame
-from acres_rl.sim.scouting.vehicle import STEP_S, Body
+from acres_rl.sim.scouting.vehicle import STEP_S, Body, Build
 
 TERRAIN_WAVES_PER_M = (0.047, 0.071)
 
@@ -68,7 +77,7 @@ def draw_errors(
     shift_m, direction = scale * sensors.map_offset_m * uniform(stream), math.tau * uniform(stream)
     errors.map_x_m, errors.map_y_m = shift_m * math.cos(direction), shift_m * math.sin(direction)
     most_rad = min(math.radians(sensors.map_turn_deg), sensors.map_offset_m / reach_m)
-    errors.map_turn_rad = scale * most_rad * (2 * uniform(stream) - 1)
+    errors.map_turn_rad = scale * most_rad * signed_uniform(stream)
 
 
 @kernel
@@ -76,6 +85,7 @@ def read_sensors(
     readings: Readings,
     errors: SensorErrors,
     body: Body,
+    build: Build,
     frame: Frame,
     slope_deg: float,
     sensors: SensorSettings,
@@ -101,28 +111,27 @@ def read_sensors(
         if wheel < 2:
             sideways_mps = body.slide_mps + vehicle.wheelbase_m / 2 * body.yaw_rate_radps
             speed_mps = math.copysign(math.sqrt(speed_mps**2 + sideways_mps**2), speed_mps)
+        speed_mps *= build.wheel_speed_gain
         readings.wheel_speeds_mps[wheel] = speed_mps + scale * sensors.speed_noise_mps * normal(stream)
     errors.scan_key = next_bits(stream)
 
 
 @kernel
 def disturb_scan(scan: Floats, errors: SensorErrors, sensors: SensorSettings) -> None:
-    range_m = np.float32(sensors.lidar_range_m)
-    beam = _next_return(scan, 0, range_m)
+    range_m = sensors.lidar_range_m
+    beam = next_return(scan, 0, range_m)
     while beam < len(scan):
         bits = hashed(errors.scan_key, beam)
-        noisy_m = clip(
-            scan[beam] + errors.scale * sensors.lidar_noise_m * as_normal(bits), 0.0, float(range_m)
-        )
+        noisy_m = clip(scan[beam] + errors.scale * sensors.lidar_noise_m * as_normal(bits), 0.0, range_m)
         scan[beam] = range_m if as_uniform(bits) < errors.scale * sensors.lidar_dropout else noisy_m
-        beam = _next_return(scan, beam + 1, range_m)
+        beam = next_return(scan, beam + 1, range_m)
 
 
 @kernel
-def _next_return(scan: Floats, first: int, range_m: np.float32) -> int:
+def next_return(scan: Floats, first: int, range_m: float) -> int:
     """Most beams return nothing. In a plain loop with a test, the compiler would draw noise for all."""
-    beam = max(first, 0)
-    while beam < len(scan) and scan[beam] >= range_m:
+    beam, nothing_m = max(first, 0), np.float32(range_m)
+    while beam < len(scan) and scan[beam] >= nothing_m:
         beam += 1
     return beam
 

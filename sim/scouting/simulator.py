@@ -1,6 +1,7 @@
 """A batch of scouting environments, stepped by compiled kernels on worker threads."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,18 +9,20 @@ from acres_rl.sim.arrays import Floats, Integers, Rows
 from acres_rl.sim.kernels import allocating_kernel, kernel
 from acres_rl.sim.randomness import next_bits, stream_seeds
 from acres_rl.sim.records import as_bytes, empty_rows, for_kernels
+from acres_rl.sim.scouting.bank import Roster, Share, joined, roster_of
 from acres_rl.sim.scouting.context import Context
-from acres_rl.sim.scouting.episode import observe_episode, start_episode, step_episode
+from acres_rl.sim.scouting.episode import observe_episode, step_episode, take_command
 from acres_rl.sim.scouting.farm.farm import Farm
-from acres_rl.sim.scouting.farm.paths import Course
-from acres_rl.sim.scouting.judging import coverage
+from acres_rl.sim.scouting.inputs import Layout
 from acres_rl.sim.scouting.lidar import BEAMS
-from acres_rl.sim.scouting.routes import bank_of, digest_of, joined
-from acres_rl.sim.scouting.spec import SPEC, SUCCESS
-from acres_rl.sim.scouting.state import ANY_ROUTE, Episode, Rules, World
+from acres_rl.sim.scouting.routes import ARRIVAL_M
+from acres_rl.sim.scouting.shield import RETURNS_SHAPE
+from acres_rl.sim.scouting.spec import SUCCESS, UNCOVERED
+from acres_rl.sim.scouting.starting import start_episode
+from acres_rl.sim.scouting.state import DRAWN, Episode, Rules, World
 from acres_rl.sim.snapshots import Snapshot, converted
 from acres_rl.sim.stepping import blank_step
-from acres_rl.sim.task import NOT_ENDED, Outcomes
+from acres_rl.sim.task import NOT_ENDED, Outcomes, TaskSpec
 from acres_rl.sim.workers import Workers
 
 # A thread is not worth waking for fewer.
@@ -28,23 +31,35 @@ SMALLEST_SHARE = 96
 COST_PER_CROP_M2, COST_PER_EDGE_BAND_M2, FAILURE_TIME_FACTOR = 2.0, 0.1, 3.0
 
 
-class ScoutingSimulator:
-    """In training, an environment draws its courses. Otherwise slot i drives course i, round and round."""
+class Views(NamedTuple):
+    """What each environment sees: the observation, and the measured ranges that the shield reads."""
 
-    spec = SPEC
+    observation: Floats
+    scans: Floats
+
+
+class ScoutingSimulator:
+    """In training, an environment draws its courses. Otherwise slot i has assignment i."""
 
     def __init__(
-        self, farm: Farm, courses: Sequence[Course], count: int, rules: Rules, workers: Workers
+        self, farm: Farm, roster: Roster, count: int, rules: Rules, spec: TaskSpec, workers: Workers
     ) -> None:
+        self.spec, self.fingerprint = spec, roster.digest
         self.world = World(
-            farm.ground, farm.walls, bank_of(courses, farm.ground, rules.vehicle), len(courses)
+            farm.ground,
+            farm.walls,
+            roster.bank,
+            len(roster.courses),
+            np.array(rules.conditions),
+            Layout.of(spec),
         )
         self.state = empty_rows(Episode, count)
-        self.state["assigned_route"] = ANY_ROUTE if rules.training else np.arange(count) % len(courses)
-        self.observation: Floats = np.zeros((count, SPEC.observation_size), np.float32)
-        self.fingerprint = self._own_digest = digest_of(self.world.bank)
+        self.state["assignment"] = DRAWN if rules.training else np.arange(count)
+        self.observation: Floats = np.zeros((count, spec.observation_size), np.float32)
+        self.scans: Floats = np.zeros((count, BEAMS), np.float32)
+        self._views = Views(self.observation, self.scans)
         self.rules, self._rules = rules, for_kernels(rules)
-        self._farm, self._courses, self._own_bank = farm, list(courses), self.world.bank
+        self._farm, self._own, self._courses = farm, roster, roster.courses
         self._guests = self.state[:0]
         self._workers = workers
         self._shares = workers.slices(count, SMALLEST_SHARE)
@@ -53,45 +68,41 @@ class ScoutingSimulator:
         self.state["stream"]["counter"] = stream_seeds(seed, len(self.state))
 
     def reset(self, slots: Integers) -> None:
-        _reset(self.state, slots, self.observation, self.world, self._rules)
+        _reset(self.state, slots, self.world, self._rules)
+        self._observe(slots)
 
     def step(self, actions: Floats, by_person: bool = False) -> tuple[Floats, Integers]:
         actions, terms, ending = blank_step(self, actions)
 
         def step_share(share: slice) -> None:
             slots = (share.start, share.stop)
-            _step(
-                self.state,
-                slots,
-                actions,
-                by_person,
-                terms,
-                ending,
-                self.observation,
-                self.world,
-                self._rules,
-            )
+            _step(self.state, slots, actions, by_person, terms, ending, self._views, self.world, self._rules)
 
         self._workers.map(step_share, self._shares)
         return terms, ending
 
     def observe(self) -> None:
-        self.scans()
-
-    def scans(self) -> Floats:
-        """Observes, and gives each environment's measured LiDAR ranges: (environments, 360)."""
-        scans = np.empty((len(self.state), BEAMS), np.float32)
-        _observe(self.state, self.observation, scans, self.world, self._rules)
-        return scans
+        self._observe(np.arange(len(self.state)))
 
     def outcomes(self, rows: Rows) -> Outcomes:
         tally, routes = rows["tally"], self.world.bank.routes[rows["route"]]
-        time_s = tally["steps"] * SPEC.step_s
+        time_s = tally["steps"] * self.spec.step_s
         charged_s = np.where(rows["ending"] == SUCCESS, time_s, FAILURE_TIME_FACTOR * routes["nominal_s"])
         cost = charged_s + COST_PER_CROP_M2 * tally["crop_m2"] + COST_PER_EDGE_BAND_M2 * tally["edge_band_m2"]
-        covered = list(map(coverage, tally["covered_m"].tolist(), routes["length_m"].tolist()))
-        measures = np.column_stack([covered, tally["crop_m2"], tally["edge_band_m2"], time_s, cost])
-        return Outcomes(rows["ending"].copy(), tally["steps"].copy(), tally["terms"].copy(), measures)
+        to_cover_m = np.where(routes["loops_m"] > 0, routes["loops_m"], routes["goal_m"] - ARRIVAL_M)
+        covered = np.minimum(tally["covered_m"] / to_cover_m, 1)
+        shielded = tally["shielded_steps"] / np.maximum(tally["steps"], 1)
+        measures = np.column_stack([covered, tally["crop_m2"], tally["edge_band_m2"], time_s, cost, shielded])
+        return Outcomes(
+            rows["ending"].copy(), tally["steps"].copy(), tally["terms"].copy(), measures, routes["rehearses"]
+        )
+
+    def ended_at(self, rows: Rows) -> Floats:
+        """A mission that missed a loop drives on home, but it failed at that loop's entry."""
+        bank, missed = self.world.bank, rows["tally"]["missed_point"]
+        entries = bank.points[bank.routes["first_point"][rows["route"]] + missed]
+        places = np.column_stack([rows["body"]["x_m"], rows["body"]["y_m"]])
+        return np.where(((rows["ending"] == UNCOVERED) & (missed > 0))[:, None], entries, places)
 
     def describe(self, row: Rows) -> str:
         return self._courses[int(row["route"][0])].name
@@ -102,45 +113,41 @@ class ScoutingSimulator:
 
     def alone(self, rows: Rows) -> Rows:
         copies = rows.copy()
-        copies["route"] = copies["assigned_route"] = 0
+        copies["route"] = copies["assignment"] = 0
         return copies
 
     def host(self, snapshots: Sequence[Snapshot]) -> None:
-        own, bank = self.world.own_routes, self._own_bank
-        self._courses[own:] = [Context.unpacked(snapshot).course() for snapshot in snapshots]
-        self._guests = empty_rows(Episode, len(snapshots))
+        self._guests, roster = empty_rows(Episode, len(snapshots)), self._own
         for guest, snapshot in enumerate(snapshots):
             self._guests[guest : guest + 1] = converted(snapshot.rows(), self.state.dtype)
-        self._guests["route"] = own + np.arange(len(snapshots))
-        self.fingerprint = self._own_digest
-        if snapshots:
-            guests = bank_of(self._courses[own:], self._farm.ground, self.rules.vehicle)
-            bank, self.fingerprint = joined(bank, guests), self._own_digest + digest_of(guests)
-        self.world = self.world._replace(bank=bank)
+        self._guests["route"] = self.world.own_routes + np.arange(len(snapshots))
+        if courses := [Context.unpacked(snapshot).course() for snapshot in snapshots]:
+            roster = joined(roster, roster_of([Share(courses)], self._farm.ground, self.rules.vehicle))
+        self._courses, self.fingerprint = roster.courses, roster.digest
+        self.world = self.world._replace(bank=roster.bank)
 
     def visit(self, slots: Integers, guests: Integers) -> None:
         rows = self._guests.take(guests)
-        for name in ("stream", "assigned_route"):
+        for name in ("stream", "assignment"):
             rows[name] = self.state[name][slots]
         as_bytes(self.state)[slots] = as_bytes(rows)
-        _redraw(self.state, slots, self.observation, self.world, self._rules)
+        _redraw(self.state, slots)
+        self._observe(slots)
+
+    def _observe(self, slots: Integers) -> None:
+        _observe(self.state, slots, self._views, self.world, self._rules)
 
 
-@allocating_kernel
-def _reset(state: Rows, slots: Integers, observation: Floats, world: World, rules: Rules) -> None:
-    scan = np.empty(BEAMS, np.float32)
+@kernel
+def _reset(state: Rows, slots: Integers, world: World, rules: Rules) -> None:
     for slot in slots:
         start_episode(state[slot], world, rules)
-        observe_episode(state[slot], observation[slot], scan, world, rules)
 
 
-@allocating_kernel
-def _redraw(state: Rows, slots: Integers, observation: Floats, world: World, rules: Rules) -> None:
-    scan = np.empty(BEAMS, np.float32)
+@kernel
+def _redraw(state: Rows, slots: Integers) -> None:
     for slot in slots:
-        episode = state[slot]
-        episode.errors.stream.counter = next_bits(episode.stream)
-        observe_episode(episode, observation[slot], scan, world, rules)
+        state[slot].errors.stream.counter = next_bits(state[slot].stream)
 
 
 @allocating_kernel
@@ -151,20 +158,21 @@ def _step(
     by_person: bool,
     terms: Floats,
     ending: Integers,
-    observation: Floats,
+    views: Views,
     world: World,
     rules: Rules,
 ) -> None:
-    scan = np.empty(BEAMS, np.float32)
+    scratch = np.empty(RETURNS_SHAPE)
     for slot in range(*slots):
-        episode = state[slot]
+        episode, scan = state[slot], views.scans[slot]
         if episode.ending == NOT_ENDED:
-            step_episode(episode, actions[slot], by_person, terms[slot], world, rules)
-            observe_episode(episode, observation[slot], scan, world, rules)
+            orders = take_command(episode, actions[slot], by_person, scan, scratch, world, rules)
+            step_episode(episode, orders, terms[slot], world, rules)
+            observe_episode(episode, views.observation[slot], scan, world, rules)
             ending[slot] = episode.ending
 
 
 @kernel
-def _observe(state: Rows, observation: Floats, scans: Floats, world: World, rules: Rules) -> None:
-    for slot in range(len(state)):
-        observe_episode(state[slot], observation[slot], scans[slot], world, rules)
+def _observe(state: Rows, slots: Integers, views: Views, world: World, rules: Rules) -> None:
+    for slot in slots:
+        observe_episode(state[slot], views.observation[slot], views.scans[slot], world, rules)

@@ -1,9 +1,15 @@
 """What the scouting task declares about itself."""
 
+from dataclasses import replace
+
 from acres_rl.protocol.controls import Control
+from acres_rl.protocol.settings.training import Config
+from acres_rl.sim.scouting import inputs
+from acres_rl.sim.scouting.farm.ground import Ground
+from acres_rl.sim.scouting.lidar import BEAMS
 from acres_rl.sim.scouting.observation import GROUPS, RESOLUTION
 from acres_rl.sim.scouting.vehicle import STEP_S
-from acres_rl.sim.task import ActionAxis, Ending, RewardTerm, TaskSpec
+from acres_rl.sim.task import ActionAxis, Ending, ObservationGroup, RewardTerm, TaskSpec
 
 # Fine near the centre, to hold a line at speed, and coarse further out, to reach a corner's lock in time.
 TURNS = (0.04, 0.1, 0.2, 0.35, 0.55, 0.8, 1.0)
@@ -27,6 +33,8 @@ SPEC = TaskSpec(
         RewardTerm("time"),
         RewardTerm("smoothness"),
         RewardTerm("floor"),
+        RewardTerm("shield"),
+        RewardTerm("shaping", clippable=False),
         RewardTerm("ending", clippable=False),
     ),
     endings=(
@@ -37,12 +45,42 @@ SPEC = TaskSpec(
         Ending("stuck", "failure"),
         Ending("lost", "failure"),
         Ending("stalled", "failure"),
+        # No input shows what has been covered, so a policy could not learn from a penalty here.
+        Ending("uncovered", "truncation"),
         Ending("timeout", "truncation"),
     ),
-    measures=("coverage", "crop_m2", "edge_band_m2", "time_s", "cost"),
+    measures=("coverage", "crop_m2", "edge_band_m2", "time_s", "cost", "shielded"),
     ranking=("success", "coverage", "return"),
 )
 
 TERM_COUNT = len(SPEC.reward_terms)
-PROGRESS, TRACKING, CROP, EDGE_BAND, TIME, SMOOTHNESS, FLOOR, ENDING = range(TERM_COUNT)
-SUCCESS, COLLISION, LEFT_MAP, DEEP_IN_CROP, STUCK, LOST, STALLED, TIMEOUT = range(len(SPEC.endings))
+PROGRESS, TRACKING, CROP, EDGE_BAND, TIME, SMOOTHNESS, FLOOR, SHIELD, SHAPING, ENDING = range(TERM_COUNT)
+SUCCESS, COLLISION, LEFT_MAP, DEEP_IN_CROP, STUCK, LOST, STALLED, UNCOVERED, TIMEOUT = range(
+    len(SPEC.endings)
+)
+
+RESIDUAL_ACTIONS = (ActionAxis("curvature", 0.0, 0.3), ActionAxis("speed", 0.0, 0.3))
+
+
+def spec_for(config: Config, ground: Ground) -> TaskSpec:
+    """The compact observation always comes first, since the reference driver reads it."""
+    is_conv, is_polar = config.network.kind == "conv", config.observation.path_encoding == "polar_log"
+    unread = {"path": is_polar, "lidar": is_conv, "ground": is_conv}
+    further = {
+        ObservationGroup("polar_path", inputs.POLAR_SIZE): is_polar,
+        ObservationGroup("reference", len(SPEC.actions)): config.residual.enabled,
+        ObservationGroup("soil_water", 1, measured=False): config.observation.soil_water,
+        ObservationGroup("beams", BEAMS, True, "encoder"): is_conv,
+        ObservationGroup("pose", inputs.POSE_SIZE, True, "encoder"): is_conv,
+        ObservationGroup("hidden", inputs.HIDDEN_SIZE, False, "critic"): config.observation.privileged_critic,
+        ObservationGroup("potential", 1, False, "neither"): config.env.rewards == "residual",
+    }
+    groups = (
+        *(group._replace(inputs_of="neither") if unread.get(group.name) else group for group in GROUPS),
+        *(group for group, wanted in further.items() if wanted),
+    )
+    spec = replace(SPEC, observation=groups, crop=inputs.map_crop(ground) if is_conv else None)
+    if config.residual.enabled:
+        # It covers its loops from the start, so only the cost tells two policies apart.
+        return replace(spec, actions=RESIDUAL_ACTIONS, ranking=("success", "-cost"))
+    return spec

@@ -9,7 +9,6 @@ from acres_rl.sim.records import Record
 STEP_S = 0.1
 SUBSTEPS = 4
 GRAVITY_MPS2 = 9.81
-LEAST_GRIP = 0.05
 # Slip angles are undefined at rest, so they are taken as if at this speed.
 CREEP_MPS = 0.1
 
@@ -27,25 +26,54 @@ class Body(Record):
     steering_rad: float
 
 
+class Build(Record):
+    """The vehicle and the soil as one episode has them. The road wheels are off by `steering_centre_rad`."""
+
+    soil_water: float
+    grip: float
+    mass_kg: float
+    yaw_inertia_kgm2: float
+    front_stiffness_n_per_rad: float
+    rear_stiffness_n_per_rad: float
+    steering_centre_rad: float
+    steering_lag_s: float
+    steering_rate_radps: float
+    wheel_speed_gain: float
+    speed_lag_s: float
+    acceleration_mps2: float
+    braking_mps2: float
+
+
 @kernel
-def place_at_rest(body: Body, x_m: float, y_m: float, heading_rad: float) -> None:
-    body.x_m, body.y_m, body.heading_rad = x_m, y_m, heading_rad
-    body.speed_mps = body.slide_mps = body.yaw_rate_radps = body.lateral_mps2 = body.steering_rad = 0.0
+def place(
+    body: Body,
+    x_m: float,
+    y_m: float,
+    heading_rad: float,
+    speed_mps: float,
+    curvature_per_m: float,
+    vehicle: VehicleSettings,
+) -> None:
+    """Puts the body in a steady turn, with its centre moving along a heading."""
+    slide_rad = curvature_per_m * vehicle.wheelbase_m / 2
+    body.x_m, body.y_m, body.heading_rad = x_m, y_m, heading_rad - slide_rad
+    body.speed_mps, body.slide_mps = speed_mps, speed_mps * slide_rad
+    body.yaw_rate_radps, body.lateral_mps2 = speed_mps * curvature_per_m, speed_mps**2 * curvature_per_m
+    body.steering_rad = math.atan(curvature_per_m * vehicle.wheelbase_m)
 
 
 @kernel
 def move(
-    body: Body, curvature_per_m: float, speed_mps: float, soil_water: float, vehicle: VehicleSettings
+    body: Body, curvature_per_m: float, speed_mps: float, build: Build, vehicle: VehicleSettings
 ) -> None:
     """Follows a commanded curvature and speed for one control step."""
-    grip_mps2 = GRAVITY_MPS2 * max(vehicle.dry_grip - vehicle.grip_loss * soil_water, LEAST_GRIP)
     steering_rad = math.atan(curvature_per_m * vehicle.wheelbase_m)
     step_s = STEP_S / SUBSTEPS
     for _ in range(SUBSTEPS):
-        rate = (steering_rad - body.steering_rad) / max(vehicle.steering_lag_s, step_s)
-        body.steering_rad += step_s * clip(rate, -vehicle.steering_rate_radps, vehicle.steering_rate_radps)
-        _follow_speed(body, speed_mps, grip_mps2, step_s, vehicle)
-        _slip(body, grip_mps2, step_s, vehicle)
+        rate = (steering_rad - body.steering_rad) / max(build.steering_lag_s, step_s)
+        body.steering_rad += step_s * clip(rate, -build.steering_rate_radps, build.steering_rate_radps)
+        _follow_speed(body, speed_mps, step_s, build)
+        _slip(body, step_s, vehicle.wheelbase_m / 2, build)
         midway_rad = body.heading_rad + 0.5 * step_s * body.yaw_rate_radps
         cos, sin = math.cos(midway_rad), math.sin(midway_rad)
         body.x_m += step_s * (body.speed_mps * cos - body.slide_mps * sin)
@@ -54,11 +82,12 @@ def move(
 
 
 @kernel
-def _follow_speed(
-    body: Body, speed_mps: float, grip_mps2: float, step_s: float, vehicle: VehicleSettings
-) -> None:
-    change = (speed_mps - body.speed_mps) / max(vehicle.speed_lag_s, step_s)
-    limit = min(vehicle.braking_mps2 if change * body.speed_mps < 0 else vehicle.acceleration_mps2, grip_mps2)
+def _follow_speed(body: Body, speed_mps: float, step_s: float, build: Build) -> None:
+    change = (speed_mps - body.speed_mps) / max(build.speed_lag_s, step_s)
+    limit = min(
+        build.braking_mps2 if change * body.speed_mps < 0 else build.acceleration_mps2,
+        GRAVITY_MPS2 * build.grip,
+    )
     body.speed_mps += step_s * clip(change, -limit, limit)
     # The brakes hold a vehicle that has all but stopped.
     if speed_mps == 0 and abs(body.speed_mps) < CREEP_MPS:
@@ -66,18 +95,18 @@ def _follow_speed(
 
 
 @kernel
-def _slip(body: Body, grip_mps2: float, step_s: float, vehicle: VehicleSettings) -> None:
+def _slip(body: Body, step_s: float, arm_m: float, build: Build) -> None:
     """Updates slide and yaw rate. The tyres are stiff at low speed, so the step is implicit."""
-    arm_m, speed = vehicle.wheelbase_m / 2, body.speed_mps
-    steered_mps = speed * math.tan(body.steering_rad)
-    limit_n = grip_mps2 * vehicle.mass_kg / 2
+    speed = body.speed_mps
+    steered_mps = speed * math.tan(body.steering_rad + build.steering_centre_rad)
+    limit_n = GRAVITY_MPS2 * build.grip * build.mass_kg / 2
     front_slip_mps = body.slide_mps + arm_m * body.yaw_rate_radps - steered_mps
     rear_slip_mps = body.slide_mps - arm_m * body.yaw_rate_radps
-    front = step_s * _damping(front_slip_mps, speed, vehicle.front_stiffness_n_per_rad, limit_n)
-    rear = step_s * _damping(rear_slip_mps, speed, vehicle.rear_stiffness_n_per_rad, limit_n)
+    front = step_s * _damping(front_slip_mps, speed, build.front_stiffness_n_per_rad, limit_n)
+    rear = step_s * _damping(rear_slip_mps, speed, build.rear_stiffness_n_per_rad, limit_n)
 
     # Sideways and angular momentum, as two linear equations in the new slide and yaw rate.
-    mass, inertia = vehicle.mass_kg, vehicle.yaw_inertia_kgm2
+    mass, inertia = build.mass_kg, build.yaw_inertia_kgm2
     a, b = mass + front + rear, arm_m * (front - rear) + step_s * mass * speed
     c, d = arm_m * (front - rear), inertia + arm_m**2 * (front + rear)
     sideways = mass * body.slide_mps + front * steered_mps

@@ -16,7 +16,7 @@ from acres_rl.sim.slalom import arm, course
 from acres_rl.sim.slalom.spec import COLLISION, ENDING, PROGRESS, SPEC, SUCCESS, TIMEOUT
 from acres_rl.sim.snapshots import Snapshot, converted
 from acres_rl.sim.stepping import blank_step
-from acres_rl.sim.task import NOT_ENDED, Outcomes
+from acres_rl.sim.task import NOT_ENDED, OWN_STAGE, Outcomes
 
 # Rewards are for PPO alone. They are one for each gap between posts, and this for success or a touch.
 ENDING_REWARD = 1.0
@@ -64,7 +64,16 @@ class SlalomSimulator:
         gaps, touched = (rows["x_m"] - course.FIRST_POST_X_M) / course.POST_GAP_M, rows["ending"] == COLLISION
         passed = np.where(touched, gaps.round(), np.ceil(gaps)).clip(0, self.rules.posts)
         measures = np.column_stack([passed, touched & (passed == 0), rows["steps"] * SPEC.step_s])
-        return Outcomes(rows["ending"].copy(), rows["steps"].copy(), rows["terms"].copy(), measures)
+        return Outcomes(
+            rows["ending"].copy(),
+            rows["steps"].copy(),
+            rows["terms"].copy(),
+            measures,
+            np.full(len(rows), OWN_STAGE),
+        )
+
+    def ended_at(self, rows: Rows) -> Floats:
+        return np.column_stack([rows["x_m"], rows["y_m"]])
 
     def describe(self, row: Rows) -> str:
         return f"slalom of {self.rules.posts} post{'s' * (self.rules.posts > 1)}"

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from acres_rl.protocol.settings.training import StageSettings
+from acres_rl.protocol.settings.stages import StageSettings
 from acres_rl.protocol.settings.world import SlalomSettings
 from acres_rl.sim.arrays import Rows
 from acres_rl.sim.slalom import course

@@ -1,4 +1,3 @@
-import json
 import os
 import pty
 import signal
@@ -7,7 +6,7 @@ import sys
 
 import pytest
 
-from rig import BIN, STEPS_PER_UPDATE, TINY_OPTIONS, acres, acres_json, until
+from rig import BIN, TINY_OPTIONS, acres, acres_json, until
 
 
 def test_mistakes_get_one_line_before_anything_is_written(runs, tmp_path):
@@ -49,24 +48,6 @@ def test_train_control_and_wait(runs, small_farm):
     assert acres_json("ctl", "a", "resume")["state"] == "running"
 
 
-def test_eval_scores_drivers_side_by_side(runs, small_farm, tmp_path):
-    budget = ("--max-env-steps", 2 * STEPS_PER_UPDATE)
-    assert (
-        acres_json("train", "a", "--farm", small_farm, *TINY_OPTIONS, *budget, "--wait")["state"]
-        == "finished"
-    )
-    options = ("--transits", 5, "--fields", "A0", "--runs", 2, "--driver", "reference", "--driver", "a@best")
-    drivers = acres_json("eval", "a", *options, "--out", tmp_path / "out")["drivers"]
-    assert drivers["policy"] == drivers["a@best"]
-    assert (drivers["reference"]["episodes"], drivers["reference"]["success"]) == (14, 1)
-    assert drivers["policy"]["cost"] > drivers["reference"]["cost"]
-    assert json.loads((tmp_path / "out/report.json").read_text())["drivers"] == drivers
-    assert len(json.loads((tmp_path / "out/results.json").read_text())) == 3 * 14
-    assert "| loops    | reference | 4/4 " in (tmp_path / "out/report.md").read_text()
-    assert "best_stage0.pt" in acres("eval", "a", "--checkpoint", "best_stage2", expect=2).stderr
-    assert "no reachable field 'Z'" in acres("eval", "a", "--fields", "Z", expect=2).stderr
-
-
 @pytest.mark.parametrize("ending", ["q", "ctrl-c"])
 def test_keys_in_the_foreground(client, small_farm, ending):
     keyboard, terminal = pty.openpty()
@@ -98,7 +79,7 @@ def test_farm_reports_and_draws(small_farm, tmp_path):
 
 
 def test_config_lists_and_explains():
-    assert acres_json("config").keys() == {"demo", "ppo_deployable"} | {
+    assert acres_json("config").keys() == {"demo", "ppo_deployable", "ppo_scouting_v1", "ppo_residual"} | {
         f"{kind}_{task}" for kind in ("dagger", "takeover") for task in ("slalom", "scouting")
     }
     assert acres_json("config", "ppo_deployable")["ppo"]["gamma"] == 0.995

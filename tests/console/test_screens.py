@@ -52,7 +52,7 @@ async def test_the_runs_screen_starts_and_opens_a_run(client, small_farm):
         await pilot.press("n", *"first", "tab", "tab")
         pilot.app.focused.value = str(small_farm)
         await pilot.press("enter")
-        await shown(pilot, "0/2 goto")
+        await shown(pilot, "0/5 goto")
         await pilot.press("enter")
         await shown(pilot, "curriculum")
         await pilot.press("o")

@@ -14,7 +14,7 @@ from acres_rl.daemon.drive.ride import Pilot, Recording, Ride
 from acres_rl.daemon.drive.takeover import Takeover
 from acres_rl.daemon.labels.store import Heading, LabelStore, unpacked
 from acres_rl.protocol import AcresError, requests
-from acres_rl.protocol.settings.training import StageSettings
+from acres_rl.protocol.settings.stages import StageSettings
 from acres_rl.sim import stepping
 
 from labelling import replayed_labels

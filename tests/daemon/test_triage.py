@@ -2,7 +2,7 @@ import numpy as np
 
 from acres_rl.daemon.inbox import LINGERING, Inbox
 from acres_rl.daemon.triage import CAPACITY, RECENT_UPDATES, Triage
-from acres_rl.protocol.settings.training import StageSettings
+from acres_rl.protocol.settings.stages import StageSettings
 from acres_rl.sim import stepping
 from acres_rl.sim.recorder import Mishap
 from acres_rl.sim.scouting.spec import COLLISION, LOST

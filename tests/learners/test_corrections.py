@@ -5,13 +5,15 @@ import pytest
 import torch
 
 from acres_rl.learners.corrections import Correction, Take
-from acres_rl.learners.networks import ActorCritic
+from acres_rl.learners.networks import network_for
 from acres_rl.learners.ppo.imitation import Imitation
 from acres_rl.learners.ppo.learner import PpoLearner
 from acres_rl.protocol.settings.loading import override
-from acres_rl.protocol.settings.training import Config, CorrectionSettings, NetworkSettings, StageSettings
+from acres_rl.protocol.settings.stages import StageSettings
+from acres_rl.protocol.settings.training import Config, CorrectionSettings
 from acres_rl.sim import stepping
 from acres_rl.sim.evaluation import completed
+from acres_rl.sim.residual import ActionLaw
 from acres_rl.sim.scouting.spec import SPEC
 from acres_rl.sim.workers import Workers
 
@@ -26,8 +28,11 @@ def constant(action, reward, frames=400, situation=None):
 
 
 def test_full_lock_is_learnt_and_the_deviation_and_critic_are_left_alone():
-    network, labels = ActorCritic(SPEC, NetworkSettings()), constant([1.0, -1.0], reward=1.0)
-    imitation, adam = Imitation(network, [labels], 0.99), torch.optim.Adam(network.parameters(), 3e-3)
+    network, labels = network_for(SPEC, Config()), constant([1.0, -1.0], reward=1.0)
+    imitation, adam = (
+        Imitation(network, SPEC, ActionLaw(), [labels], 0.99),
+        torch.optim.Adam(network.parameters(), 3e-3),
+    )
     imitation.prepare(CorrectionSettings(), reward_scale=1.0)
     random = torch.Generator().manual_seed(0)
     for _ in range(200):
@@ -41,9 +46,9 @@ def test_full_lock_is_learnt_and_the_deviation_and_critic_are_left_alone():
 
 
 def test_labels_that_earn_less_than_the_policy_have_little_pull():
-    network, weights = ActorCritic(SPEC, NetworkSettings()), []
+    network, weights = network_for(SPEC, Config()), []
     for reward in (1.0, -1.0):
-        imitation = Imitation(network, [constant([0.5, 0.5], reward)], 0.99)
+        imitation = Imitation(network, SPEC, ActionLaw(), [constant([0.5, 0.5], reward)], 0.99)
         trust = imitation.prepare(CorrectionSettings(), reward_scale=1.0)["corrections/trust"]
         assert trust == pytest.approx(float(reward > 0))
         weights.append(imitation.weight)

@@ -1,7 +1,7 @@
 import numpy as np
 
 from acres_rl.learners.curriculum import Curriculum
-from acres_rl.protocol.settings.training import CurriculumSettings, StageSettings
+from acres_rl.protocol.settings.stages import CurriculumSettings, StageSettings
 from acres_rl.sim.scouting.spec import COLLISION, SPEC, SUCCESS, TIMEOUT
 from acres_rl.sim.task import Outcomes
 
@@ -14,10 +14,17 @@ STAGES = (
 )
 
 
-def record(curriculum, endings, env_steps):
+def record(curriculum, endings, env_steps, crop_m2=1.0):
     count = len(endings)
     curriculum.record(
-        Outcomes(np.array(endings, int), np.ones(count), np.ones((count, 2)), np.ones((count, 5))), env_steps
+        Outcomes(
+            np.array(endings, int),
+            np.ones(count),
+            np.ones((count, 2)),
+            np.full((count, 6), crop_m2),
+            np.full(count, -1),
+        ),
+        env_steps,
     )
     return [condition.name for condition in curriculum.gate() if not condition.met]
 
@@ -32,6 +39,14 @@ def test_each_condition_holds_the_stage_in_turn():
     assert (curriculum.window().success, curriculum.ending_shares()["timeout"]) == (0.6, 0.2)
     record(curriculum, [], 70)
     assert curriculum.reason_to_move_on() == "passed its gate"
+
+
+def test_crop_holds_a_stage_until_the_judged_episodes_are_clean():
+    stage = StageSettings("first", success=0, crop_m2=10, episodes=2, min_env_steps=0)
+    curriculum = Curriculum(CurriculumSettings(stages=(stage, stage)), SPEC)
+    assert record(curriculum, [SUCCESS] * 2, 1, crop_m2=30) == ["crop_m2"]
+    assert record(curriculum, [SUCCESS], 1, crop_m2=0) == ["crop_m2"]
+    assert record(curriculum, [SUCCESS], 1, crop_m2=19) == []
 
 
 def test_a_budget_ends_a_stage_but_nothing_ends_the_last():

@@ -4,32 +4,16 @@ import numpy as np
 import pytest
 import torch
 
-from acres_rl.learners.networks import ActorCritic
+from acres_rl.learners.networks import network_for
 from acres_rl.learners.normalisers import RewardScaler
-from acres_rl.learners.ppo.learner import PpoLearner
 from acres_rl.learners.ppo.rollout import Rollout
-from acres_rl.protocol.settings.loading import override
 from acres_rl.protocol.settings.training import Config
 from acres_rl.sim import evaluation, stepping
 from acres_rl.sim.evaluation import completed
+from acres_rl.sim.residual import ActionLaw
 from acres_rl.sim.workers import Workers
 
-from rig import TINY
-
-
-@pytest.fixture
-def make_learner(make_task):
-    def make(changes=None, workers=1):
-        changes = TINY | (changes or {})
-        task = make_task(changes=changes, workers=workers)
-        return PpoLearner(task, override(Config(), changes), Workers(workers), time.perf_counter)
-
-    return make
-
-
-def train(learner, updates):
-    rows = [completed(learner.update(index)) for index in updates]
-    return [{name: value for name, value in row.items() if not name.startswith("time/")} for row in rows]
+from rig import train
 
 
 def test_it_learns_transits_from_random_weights(make_learner, make_task):
@@ -96,10 +80,29 @@ def test_only_a_time_limit_bootstraps_and_from_the_final_observation(make_task, 
     )
     stepping.begin(simulator)
     twin.state[:] = simulator.state
-    network = ActorCritic(simulator.spec, config.network).requires_grad_(False)
-    rollout = Rollout(network, simulator, 1, torch.float32)
-    completed(rollout.collect(torch.Generator().manual_seed(0), time.perf_counter))
-    samples = rollout.samples(0 * rollout.reward_terms(), RewardScaler(8, 0.995), config.ppo, Workers(1))
+    network = network_for(simulator.spec, config).requires_grad_(False)
+    rollout = Rollout(network, simulator, 1, Workers(1))
+    completed(rollout.collect(ActionLaw(), torch.Generator().manual_seed(0), time.perf_counter))
+    samples = completed(rollout.samples(0 * rollout.reward_terms(), RewardScaler(8, 0.995), config.ppo))
     assert (twin.step(samples.sample.tanh().numpy())[1] >= 0).all()
     final_values = network.critic(network.normaliser(torch.from_numpy(twin.observation)))[:, 0]
     assert np.allclose(samples.target, 0.995 * final_values * bootstraps, atol=1e-5)
+
+
+def test_a_later_stage_warms_its_critic_up_and_rehearses_outside_its_gate(make_learner):
+    changes = {"curriculum.value_warmup_env_steps": 2 * 64 * 32, "curriculum.stages.1.rehearsal": [0.5]}
+    learner = make_learner(changes | {"env.stall_s": 0.1})
+    assert train(learner, [0])[0]["curriculum/value_warmup"] == 0
+    learner.enter_stage(1)
+    moved, rows = [], []
+    for update in (1, 2, 3):
+        before = learner.state()["policy"]
+        rows += train(learner, [update])
+        after = learner.state()["policy"]
+        moved.append({name.split(".")[0] for name in after if not after[name].equal(before[name])})
+    assert moved == [{"critic", "normaliser"}] * 2 + [{"critic", "normaliser", "actor", "log_deviation"}]
+    assert [row["curriculum/value_warmup"] for row in rows] == [1, 1, 0]
+    # Every episode stalls at its first step, so each step is one.
+    assert rows[0]["episode/count"] == pytest.approx(64 * 32 / 2, rel=0.1)
+    assert (rows[0]["rehearsal/stage0_success"], rows[0]["rehearsal/stage0_collision"]) == (0, 0)
+    assert set().union(*rows) <= set(learner.scalar_names)

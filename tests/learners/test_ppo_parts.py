@@ -5,13 +5,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from torch import distributions
 
-from acres_rl.learners.networks import ActorCritic
+from acres_rl.learners.networks import network_for
 from acres_rl.learners.normalisers import RewardScaler, RunningMoments
 from acres_rl.learners.ppo.advantages import estimate_advantages
 from acres_rl.learners.ppo.losses import DIAGNOSTICS, Samples, ppo_loss
 from acres_rl.learners.ppo.squashed import gaussian_entropy, log_probability
-from acres_rl.protocol.settings.training import NetworkSettings, PpoSettings
+from acres_rl.protocol.settings.training import Config, PpoSettings
 from acres_rl.sim.scouting.spec import SPEC
+from acres_rl.sim.task import RewardTerm
 
 
 def test_advantages_by_hand():
@@ -38,9 +39,9 @@ def test_the_log_probability_is_that_of_torch_s_transformed_normal():
 
 
 def test_clipped_losses_by_hand():
-    network = ActorCritic(SPEC, NetworkSettings())
-    inputs, sample = torch.zeros(3, SPEC.observation_size), torch.zeros(3, 2)
-    now = log_probability(sample, network.actor(inputs), network.log_deviation).detach()
+    network = network_for(SPEC, Config())
+    inputs, sample = network.inputs(torch.zeros(3, SPEC.observation_size)), torch.zeros(3, 2)
+    now = log_probability(sample, network.mean(inputs), network.log_deviation).detach()
     ratios, advantages = torch.tensor([1.5, 1.5, 1.1]), torch.tensor([1.0, -1.0, 2.0])
     # The critic says 0 now. It said 1, 0 and 0, so the first value is clipped to 0.8.
     samples = Samples(
@@ -53,7 +54,7 @@ def test_clipped_losses_by_hand():
 
 
 def test_a_new_policy_drives_forwards_at_2_8_mps():
-    network = ActorCritic(SPEC, NetworkSettings())
+    network = network_for(SPEC, Config())
     inputs = torch.randn((1000, SPEC.observation_size), generator=torch.Generator().manual_seed(0))
     assert network.actor(inputs).tanh().mean(0).tolist() == pytest.approx([0, 0.46], abs=0.02)
     assert network.log_deviation.exp().tolist() == pytest.approx([0.6, 0.25])
@@ -69,9 +70,10 @@ def test_running_moments_equal_those_of_all_samples(sizes):
     assert np.allclose(moments.variance, samples.var(0))
 
 
-def test_scaled_rewards_are_clipped_but_endings_are_not():
+def test_scaled_rewards_are_clipped_but_endings_and_shaping_are_not():
     scaler = RewardScaler(2, gamma=0.9)
     scaler.moments.count += 1e15
-    rewards = scaler(np.array([[-50.0, 3.0]]), np.array([[0.0, -100.0]]), np.array([[False, True]]))
-    assert rewards[0] == pytest.approx([-10, -97])
+    kinds = [RewardTerm("crop"), RewardTerm("shaping", False), RewardTerm("ending", False)]
+    rewards = scaler(np.array([[[-50.0, 20, 0], [3, 0, -100]]]), kinds, np.array([[False, True]]))
+    assert rewards[0] == pytest.approx([10, -97])
     assert scaler.returns.tolist() == [-50, 0]

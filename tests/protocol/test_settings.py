@@ -57,14 +57,23 @@ def test_values_are_read_as_people_type_them():
         ("env.num_envs=1.5", "env.num_envs"),
         ("ppo.learning_rate=NaN", "ppo.learning_rate"),
         ("ppo.learning_rate", "has no value"),
-        ("curriculum.start_stage=3", "from 0 to 2"),
+        ("curriculum.start_stage=6", "from 0 to 5"),
+        ("curriculum.stages.1.rehearsal=0.1,0.1", "1 earlier stages"),
+        ("curriculum.stages.2.rehearsal=0.5,0.5", "nothing for the stage"),
+        ("curriculum.stages.0.entry_share=0.7", "more than 1"),
+        ("curriculum.stages.4.min_fields=4", "above max_fields"),
+        ("env.path_lookahead=true env.path_through=false", "needs env.path_through"),
+        ("env.rewards=residual", "failing would pay"),
+        ("env.rewards=residual ppo.gamma=0.99", "Make them equal"),
+        ("env.stall_s=5 env.stall_penalty=50", "Raise env.stall_penalty"),
+        ("learner=dagger network.kind=conv", "for PPO on scouting"),
         ("rewards.failure=10", "failing would pay"),
         ("farm.area=1,2,0,3", "west, south, east, north"),
     ],
 )
 def test_a_mistake_is_named(assignment, message):
     with pytest.raises(AcresError, match=message):
-        with_options(assignment)
+        with_options(*assignment.split())
 
 
 def test_a_cheap_failure_is_allowed_without_the_floor():

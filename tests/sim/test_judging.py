@@ -4,14 +4,16 @@ import numpy as np
 import pytest
 import shapely
 
-from acres_rl.protocol.settings.loading import override
-from acres_rl.protocol.settings.training import Config
+from acres_rl.learners.normalisers import RewardScaler
+from acres_rl.protocol.settings import loading
+from acres_rl.protocol.settings.stages import StageSettings
 from acres_rl.sim import stepping
+from acres_rl.sim.scouting.farm.courses import whole
 from acres_rl.sim.scouting.farm.features import projected
-from acres_rl.sim.scouting.farm.paths import Course
 from acres_rl.sim.scouting.simulator import ScoutingSimulator
 from acres_rl.sim.scouting.spec import SPEC
 from acres_rl.sim.scouting.state import Rules
+from acres_rl.sim.scouting.task import ScoutingTask
 from acres_rl.sim.workers import Workers
 
 from maps import field, in_degrees, write_map
@@ -22,16 +24,19 @@ def episode(tmp_path, import_farm):
     shed = shapely.box(250, -6, 260, -1), {"building": "yes"}
     farm = import_farm(write_map(tmp_path / "f.geojson", field("a", 0, 0, 300, 100), shed))
 
-    def run(policy, start=10, north=-2, shift=0, training=True, is_loop=False, **changes):
-        config = override(
-            Config(),
+    def run(
+        policy, start=10, north=-2, shift=0, training=True, is_loop=False, preset="ppo_deployable", **changes
+    ):
+        config = loading.override(
+            loading.configure(loading.read_differences(preset)),
             {"env.prop_share": 0} | {key.replace("__", "."): value for key, value in changes.items()},
         )
         line = shapely.LineString([(start, north), (start + 100, north)]).segmentize(0.5)
         points = shapely.get_coordinates(projected(in_degrees(line), "EPSG:4326", farm.report.crs))
-        bounded = config.env.rewards == "bounded"
-        rules = Rules(config.env, config.vehicle, config.sensors, config.rewards, bounded, 0.0, training)
-        simulator = ScoutingSimulator(farm, [Course("", points, is_loop)], 1, rules, Workers(1))
+        task = ScoutingTask(farm, config, Workers(1))
+        rules = Rules.of(config, StageSettings("quiet", noise_scale=0), training)
+        roster = task.roster([whole("", points, is_loop)])
+        simulator = ScoutingSimulator(farm, roster, 1, rules, task.spec, Workers(1))
         stepping.begin(simulator)
         simulator.state["body"]["y_m"] += shift
         steps = []
@@ -50,7 +55,8 @@ def test_a_clean_transit(episode):
     assert ending == "success"
     # 4 s and 12 m to reach 6 m/s, then 87 m, and a little lag.
     assert measures == pytest.approx(
-        {"coverage": 1, "crop_m2": 0, "edge_band_m2": 0, "time_s": 18.6, "cost": 18.6}, abs=0.15
+        {"coverage": 1, "crop_m2": 0, "edge_band_m2": 0, "time_s": 18.6, "cost": 18.6, "shielded": 0},
+        abs=0.15,
     )
     totals = {name: values.sum() for name, values in terms.items()}
     assert totals["progress"] == pytest.approx(99.3, abs=0.31)
@@ -112,13 +118,49 @@ def test_reaching_the_end_of_a_loop_without_covering_it_is_no_success(episode):
 
     assert episode(drift_back, **detour)[0] == "success"
     ending, _, measures = episode(drift_back, is_loop=True, **detour)
-    assert ending != "success"
+    assert ending == "uncovered"
     assert 0.2 < measures["coverage"] < 0.95
 
 
-def test_failing_and_standing_earn_less_than_driving_on(episode):
-    def discounted(policy):
-        rewards = sum(episode(policy)[1].values())
-        return rewards @ 0.995 ** np.arange(len(rewards))
+def test_the_shield_turns_from_a_shed_and_from_deep_crop(episode):
+    assert episode((0, 1), start=190, env__shield=True)[0] != "collision"
+    ending, _, measures = episode((0.1, 1), training=False, env__shield=True)
+    assert ending != "deep_in_crop"
+    assert measures["shielded"] > 0.1
 
-    assert discounted((0.1, 1)) < discounted((0, 0)) < discounted((0, 0.3)) < discounted((0, 1))
+
+def as_ppo_receives(terms, deviation):
+    """Gives the discounted return of an episode's rewards, once they are scaled and clipped."""
+    scaler = RewardScaler(1, 0.995)
+    scaler.moments.count += 1e18
+    scaler.moments.variance *= deviation**2
+    steps = np.column_stack(list(terms.values()))[:, None]
+    rewards = scaler(steps, SPEC.reward_terms, np.zeros((len(steps), 1), bool))[:, 0]
+    return rewards @ 0.995 ** np.arange(len(rewards))
+
+
+@pytest.mark.parametrize("preset", ["ppo_deployable", "ppo_residual"])
+@pytest.mark.parametrize("north", [-2, 1.5], ids=["on the verge", "in the edge band"])
+def test_failing_and_standing_earn_less_than_driving_on(episode, preset, north):
+    """At the smallest deviation, the clip bites on ordinary steps."""
+    options = {"preset": preset, "north": north, "env__shield": False}
+    ways = {"success": (0, 1), "timeout": (0, 0), "deep_in_crop": (0.3, 1), "lost": (-0.3, 1)}
+    driven = {ending: episode(action, **options) for ending, action in ways.items()}
+    assert [ending for ending, _, _ in driven.values()] == list(ways)
+    for deviation in (0.03, 1, 30):
+        earned = {ending: as_ppo_receives(terms, deviation) for ending, (_, terms, _) in driven.items()}
+        assert earned["success"] > earned["timeout"] > max(earned["deep_in_crop"], earned["lost"])
+
+
+def test_failing_does_not_pay_even_deep_in_trouble(episode):
+    """Each step here is at the floor, and the vehicle could be lost within a few."""
+    (_, going_on, _), (ending, failing, _) = (episode(action, shift=-10.5) for action in ((0, 0), (-1, 1)))
+    assert ending == "lost"
+    for deviation in (0.03, 1, 30):
+        assert as_ppo_receives(going_on, deviation) > as_ppo_receives(failing, deviation)
+
+
+def test_a_failure_gains_nothing_from_the_shaping_term(episode):
+    for action in ((0, 1), (0.3, 1), (-0.3, 1)):
+        shaping = episode(action, preset="ppo_residual", env__shield=False)[1]["shaping"]
+        assert shaping @ 0.995 ** np.arange(len(shaping)) == pytest.approx(0.55 * 100, abs=0.01)

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from acres_rl.protocol.settings.training import StageSettings
+from acres_rl.protocol.settings.stages import StageSettings
 from acres_rl.sim import stepping
 from acres_rl.sim.scouting import observation
 
@@ -76,12 +76,13 @@ def test_errors_have_the_stated_sizes_and_a_start_hides_them(make_task):
 
 def test_the_lidar_is_noisy_drops_beams_and_is_summarised_by_sector(make_task):
     simulator = started(make_task(changes={"sensors.lidar_range_m": 30.1}), 2000)
-    noisy = simulator.scans()
+    noisy = simulator.scans.copy()
     assert np.array_equal(
         simulator.observation[:, observation.LIDAR : observation.GROUND], noisy.reshape(-1, 24, 15).min(2)
     )
     simulator.state["errors"]["scale"] = 0
-    true = simulator.scans()
+    simulator.observe()
+    true = simulator.scans
     returned, kept = true < 29, noisy < 30
     assert np.mean(~kept[returned]) == pytest.approx(0.02, abs=0.005)
     assert np.std((noisy - true)[returned & kept]) == pytest.approx(0.03, rel=0.05)

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from acres_rl.protocol.controls import moved
-from acres_rl.protocol.settings.training import StageSettings
+from acres_rl.protocol.settings.stages import StageSettings
 from acres_rl.sim import stepping
 from acres_rl.sim.recorder import Recorder
 from acres_rl.sim.scouting.farm import ground
@@ -34,7 +34,7 @@ def test_a_recorded_failure_repeats_exactly_even_under_other_settings(make_task)
         for action in mishap.actions:
             again.step(action[None])
         end = mishap.end.copy()
-        end["route"] = end["assigned_route"] = 0
+        end["route"] = end["assignment"] = 0
         assert same_rows(again.state, end)
 
 

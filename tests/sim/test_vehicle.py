@@ -5,18 +5,27 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from acres_rl.protocol.settings.world import VehicleSettings
+from acres_rl.protocol.settings.world import RandomisationSettings, VehicleSettings
+from acres_rl.sim.randomness import Stream
 from acres_rl.sim.records import empty_rows, for_kernels
-from acres_rl.sim.scouting import commands, vehicle
+from acres_rl.sim.scouting import commands, conditions, vehicle
 
 VEHICLE = for_kernels(VehicleSettings())
 DRY, WET = 0.5, 1.2
 
 
+def nominal(soil_water):
+    build, stream = empty_rows(vehicle.Build, 1)[0], empty_rows(Stream, 1)[0]
+    conditions.draw_build(
+        build, stream, conditions.DRY, soil_water, 0.0, for_kernels(RandomisationSettings()), VEHICLE
+    )
+    return build
+
+
 def after(steps, curvature, speed, soil_water=DRY):
-    body = empty_rows(vehicle.Body, 1)[0]
+    body, build = empty_rows(vehicle.Body, 1)[0], nominal(soil_water)
     for _ in range(steps):
-        vehicle.move(body, curvature, speed, soil_water, VEHICLE)
+        vehicle.move(body, curvature, speed, build, VEHICLE)
     return body
 
 
@@ -41,9 +50,9 @@ def test_wet_soil_limits_the_turn():
     st.lists(st.tuples(st.floats(-0.2, 0.2), st.floats(-1.5, 6)), min_size=1, max_size=20), st.floats(0, 1.5)
 )
 def test_no_commands_make_it_blow_up(held_commands, soil_water):
-    body = empty_rows(vehicle.Body, 1)[0]
+    body, build = empty_rows(vehicle.Body, 1)[0], nominal(soil_water)
     for curvature, speed in np.repeat(held_commands, 15, axis=0):
-        vehicle.move(body, curvature, speed, soil_water, VEHICLE)
+        vehicle.move(body, curvature, speed, build, VEHICLE)
         assert abs(body["yaw_rate_radps"]) < 2
         assert abs(body["slide_mps"]) < 8
 
@@ -57,7 +66,7 @@ def test_what_a_speed_action_asks_for(action, speed):
 
 def test_reverse_stops_shifts_and_holds_for_1_1_s():
     command = empty_rows(commands.Command, 1)[0]
-    commands.clear_command(command)
+    commands.begin_with(command, 0.0, 0.0, VEHICLE)
     command["speed_action"] = -1.0
     assert (commands.shift_gears(command, 2.0, VEHICLE), command["gear"]) == (0, commands.DRIVE)
     assert [commands.shift_gears(command, 0.0, VEHICLE) for _ in range(12)] == [0] * 11 + [-1.5]

@@ -9,8 +9,9 @@ from scipy import stats
 from acres_rl.learners.dagger.study.recipes import POSTS, ROWS, SCALING, TABLES
 from acres_rl.learners.dagger.study.trials import Measures
 from acres_rl.protocol import wording
-from acres_rl.sim.comparison import markdown_table, mean_interval
+from acres_rl.sim.comparison import mean_interval
 from acres_rl.sim.evaluation import success_interval
+from acres_rl.sim.reports import markdown_table
 
 Summary = dict[str, Any]
 

@@ -69,9 +69,15 @@ def seen_from(frame: Frame, x_m: float, y_m: float) -> tuple[float, float]:
 
 
 @kernel
-def class_near(ground: Ground, frame: Frame, ahead_m: float, left_m: float) -> int:
+def point_near(frame: Frame, ahead_m: float, left_m: float) -> tuple[float, float]:
     x_m = frame.x_m + ahead_m * frame.cos - left_m * frame.sin
-    return class_at(ground, x_m, frame.y_m + ahead_m * frame.sin + left_m * frame.cos)
+    return x_m, frame.y_m + ahead_m * frame.sin + left_m * frame.cos
+
+
+@kernel
+def class_near(ground: Ground, frame: Frame, ahead_m: float, left_m: float) -> int:
+    x_m, y_m = point_near(frame, ahead_m, left_m)
+    return class_at(ground, x_m, y_m)
 
 
 @kernel

@@ -51,20 +51,39 @@ def stretch_end(network: Network, node: int) -> int:
 
 
 @allocating_kernel
-def trace(network: Network, predecessors: Integers, target: int) -> Floats:
-    """Gives the points of the route that a tree of shortest paths has from its root to `target`."""
+def nodes_to(predecessors: Integers, target: int) -> Integers:
+    """Gives the nodes that a tree of shortest paths has from its root to `target`."""
     nodes = [np.int64(target)]
     while predecessors[nodes[-1]] >= 0:
         nodes.append(np.int64(predecessors[nodes[-1]]))
-    line = [(network.node_pose[target, 0], network.node_pose[target, 1])]
+    return np.array(nodes[::-1])
+
+
+@allocating_kernel
+def nodes_after(network: Network, node: int, most: int) -> Integers:
+    """Gives the next nodes on a node's way: to its end, or once round it, but no more than `most`."""
+    nodes = [np.int64(node)]
+    while len(nodes) <= most and network.node_next[nodes[-1]] != NO_NODE:
+        nodes.append(np.int64(network.node_next[nodes[-1]]))
+        if nodes[-1] == node:
+            break
+    return np.array(nodes)[1:]
+
+
+@allocating_kernel
+def trace(network: Network, nodes: Integers) -> tuple[Floats, Integers]:
+    """Gives the points of a route through nodes, and which of them each node is."""
+    line, places = [(network.node_pose[nodes[0], 0], network.node_pose[nodes[0], 1])], [0]
     for index in range(1, len(nodes)):
-        start, end = nodes[index], nodes[index - 1]
+        start, end = nodes[index - 1], nodes[index]
         if network.node_next[start] == end:
-            for point in range(stretch_end(network, int(start)) - 1, network.node_point[start] - 1, -1):
+            for point in range(network.node_point[start] + 1, stretch_end(network, start)):
                 line.append((network.points[point, 0], network.points[point, 1]))
         else:
             turn = shortest_turn(network.node_pose[start], network.node_pose[end])
-            for step in range(int(turn_length_m(turn) / SPACING_M), -1, -1):
+            for step in range(1, int(turn_length_m(turn) / SPACING_M) + 1):
                 x, y, _ = pose_along(network.node_pose[start], turn, step * SPACING_M)
                 line.append((x, y))
-    return np.array(line[::-1])
+        places.append(len(line))
+        line.append((network.node_pose[end, 0], network.node_pose[end, 1]))
+    return np.array(line), np.array(places)

@@ -1,7 +1,9 @@
-"""Drawing a farm with its loops, routes and guesses."""
+"""Drawing a farm: with its loops, routes and guesses, or with the places where episodes failed."""
 
 from collections.abc import Sequence
+from itertools import cycle
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import shapely
@@ -21,38 +23,77 @@ GROUND_COLOURS = ("#ffffff", "#e9e2d0", "#d5e8b4", "#b5d68f", "#b5d68f", "#4a4a5
 GROUND_LEGEND = {"lane or verge": 1, "edge band": 2, "crop": 3, "obstacle": 5}
 LOOP_COLOURS = {"train": "#1f5fbf", "validation": "#b0209a", "test": "#00888a"}
 LANE_COLOUR, TRANSIT_COLOUR, LINK_COLOUR = "#8a7a55", "#f08c00", "#e00000"
+DRIVER_COLOURS, ENDING_MARKERS = ("#e00000", "#1f5fbf", "#000000", "#b0209a", "#f08c00"), "Xos^DvP*"
 MAX_PIXELS = 4000
 
 
+class Mark(NamedTuple):
+    driver: str
+    ending: str
+    x_m: float
+    y_m: float
+
+
 def draw_farm(farm: Farm, transits: Sequence[Floats], path: Path) -> None:
-    rows, columns = farm.ground.tile_index.shape
-    figure = Figure(figsize=(14, float(np.clip(14 * rows / columns, 5, 18)) + 1), layout="constrained")
-    axes = figure.add_subplot(xlabel="east (m)", ylabel="north (m)")
-    _draw_ground(axes, farm)
+    figure, axes = _map_of(farm, farm.report.summary)
     network, report = farm.network, farm.report
     others = np.setdiff1d(network.node_way[farm.access.usable] // 2, farm.access.field_track)
     axes.add_collection(
         LineCollection([way_points(network, 2 * t) for t in others], colors=LANE_COLOUR, lw=0.7)
     )
     for field, track in zip(report.fields, farm.access.field_track):
-        loop = way_points(network, 2 * track)
-        axes.fill(*loop.T, fill=False, color=LOOP_COLOURS[field.split], lw=0.7)
-        x, y = shapely.maximum_inscribed_circle(shapely.Polygon(loop[::4]), 2.0).coords[0]
-        axes.text(x, y, field.name[:16], size=7, ha="center", va="center", parse_math=False)
+        axes.fill(*way_points(network, 2 * track).T, fill=False, color=LOOP_COLOURS[field.split], lw=0.7)
     axes.add_collection(LineCollection(transits, colors=TRANSIT_COLOUR, lw=1.3, zorder=3))
     for link in report.links:
         axes.plot(*np.transpose(link.ends_m), color=LINK_COLOUR, lw=2, marker="o", ms=9, mfc="none", zorder=4)
-    x, y, _ = network.node_pose[farm.access.home_nodes[0]]
-    badge = {"boxstyle": "circle", "facecolor": "black"}
-    axes.text(x, y, "H", color="white", size=8, ha="center", va="center", bbox=badge, zorder=5)
-    axes.set_title(report.summary, parse_math=False)
     lines = {f"loop ({split})": colour for split, colour in LOOP_COLOURS.items()}
     lines |= {"lane": LANE_COLOUR, "sample transit": TRANSIT_COLOUR, "guessed link": LINK_COLOUR}
-    handles = [
-        *(Patch(color=GROUND_COLOURS[code], label=label) for label, code in GROUND_LEGEND.items()),
-        *(Line2D([], [], color=colour, label=label) for label, colour in lines.items()),
-    ]
-    figure.legend(handles=handles, loc="outside lower center", ncols=5, frameon=False)
+    _save(figure, [Line2D([], [], color=colour, label=label) for label, colour in lines.items()], path)
+
+
+def draw_failures(farm: Farm, marks: Sequence[Mark], title: str, path: Path) -> None:
+    """Each driver has a colour and a size, so that marks at one place all show. Each ending has a shape."""
+    figure, axes = _map_of(farm, f"{title}: {len(marks)} failed")
+    markers = dict(zip(sorted({mark.ending for mark in marks}), cycle(ENDING_MARKERS)))
+    handles: list[Line2D] = []
+    for rank, (driver, colour) in enumerate(
+        zip(dict.fromkeys(one.driver for one in marks), cycle(DRIVER_COLOURS))
+    ):
+        for ending, marker in markers.items():
+            if places := [mark[2:] for mark in marks if mark[:2] == (driver, ending)]:
+                label = f"{driver}: {len(places)} {ending}"
+                handles += axes.plot(
+                    *np.transpose(places),
+                    marker,
+                    color=colour,
+                    mfc="none",
+                    mew=1.5,
+                    ms=8 + 4 * rank,
+                    label=label,
+                )
+    _save(figure, handles, path)
+
+
+def _map_of(farm: Farm, title: str) -> tuple[Figure, Axes]:
+    """Draws the ground, the fields' names and H."""
+    rows, columns = farm.ground.tile_index.shape
+    figure = Figure(figsize=(14, float(np.clip(14 * rows / columns, 5, 18)) + 1), layout="constrained")
+    axes = figure.add_subplot(xlabel="east (m)", ylabel="north (m)")
+    _draw_ground(axes, farm)
+    for field, track in zip(farm.report.fields, farm.access.field_track):
+        loop = way_points(farm.network, 2 * track)
+        x, y = shapely.maximum_inscribed_circle(shapely.Polygon(loop[::4]), 2.0).coords[0]
+        axes.text(x, y, field.name[:16], size=7, ha="center", va="center", parse_math=False)
+    x, y, _ = farm.network.node_pose[farm.access.home_nodes[0]]
+    badge = {"boxstyle": "circle", "facecolor": "black"}
+    axes.text(x, y, "H", color="white", size=8, ha="center", va="center", bbox=badge, zorder=5)
+    axes.set_title(title, parse_math=False)
+    return figure, axes
+
+
+def _save(figure: Figure, keys: Sequence[Line2D], path: Path) -> None:
+    ground = [Patch(color=GROUND_COLOURS[code], label=label) for label, code in GROUND_LEGEND.items()]
+    figure.legend(handles=[*ground, *keys], loc="outside lower center", ncols=5, frameon=False)
     figure.savefig(path, format="png", dpi=170)
 
 

@@ -54,7 +54,7 @@ def test_transits_are_50_to_300_m_and_leave_home_both_ways(import_farm):
     farm = import_farm()
     courses = paths.transits(farm, 100, 0.4, (0,))
     assert len(courses) == 100
-    assert all(50 <= shapely.LineString(course.points).length <= 300 for course in courses)
+    assert all(50 <= course.length_m <= 300 for course in courses)
     home = farm.network.node_pose[farm.access.home_nodes[0]]
     first_steps = [one.points[1] - one.points[0] for one in courses if math.dist(one.points[0], home[:2]) < 2]
     forwards = [step @ (math.cos(home[2]), math.sin(home[2])) > 0 for step in first_steps]
@@ -73,4 +73,4 @@ def test_a_farm_of_one_small_field_still_has_transits(tmp_path, import_farm):
     farm = import_farm(write_map(tmp_path / "f.geojson", field("patch", 0, 0, 9, 9)))
     courses = paths.transits(farm, 10, 0.4, (0,))
     assert len(courses) == 10
-    assert all(shapely.LineString(course.points).length > 15 for course in courses)
+    assert all(course.length_m > 15 for course in courses)

@@ -1,0 +1,49 @@
+"""What stands between a policy and the scouting vehicle: its inputs, the reference driver and the shield."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta
+
+from acres_rl.protocol.settings.kinds import NonNegative, Positive, Section, Share, means, means_for_good
+
+
+class ObservationSettings(Section, frozen=True):
+    path_encoding: Annotated[
+        Literal["cartesian", "polar_log"], means_for_good("`cartesian`, or `polar_log`: range and bearing")
+    ] = "cartesian"
+    soil_water: Annotated[
+        bool, means_for_good("Show the policy the soil water, which no vehicle measures")
+    ] = False
+    privileged_critic: Annotated[bool, means_for_good("Show the critic the episode's hidden draws")] = False
+
+
+class ReferenceSettings(Section, frozen=True):
+    lookahead_m: Annotated[Positive, means("The reference driver aims this far along the path")] = 1.0
+    lookahead_s: Annotated[NonNegative, means("And further, by this much driving time")] = 0.45
+    pivot_m: Annotated[NonNegative, means("It steers the point this far behind the centre to there")] = 1.45
+    yaw_gain: Annotated[NonNegative, means("It adds this share of the turn that the vehicle lacks")] = 0.0
+    lateral_mps2: Annotated[Positive, means("The lateral acceleration that it allows in a turn")] = 2.0
+    braking_mps2: Annotated[Positive, means("The braking that it plans with")] = 1.5
+    reaction_s: Annotated[NonNegative, means("It starts to brake this much earlier")] = 0.5
+    backing_m: Annotated[NonNegative, means("Once stopped, it backs this far from a return ahead")] = 4.5
+
+
+class ShieldSettings(Section, frozen=True):
+    lateral_mps2: Annotated[Positive, means("The most lateral acceleration that a command may ask for")] = 3.0
+    braking_mps2: Annotated[float, Meta(ge=0.1, le=20), means("The braking that the shield counts on")] = 2.5
+    reaction_s: Annotated[float, Meta(ge=0, le=10), means("And the time until the brakes act")] = 0.6
+    margin_m: Annotated[float, Meta(ge=0, le=10), means("The least gap to a LiDAR return")] = 0.2
+    passing_s: Annotated[
+        float, Meta(ge=0.01, le=10), means("Passing a return takes a further gap of this much driving")
+    ] = 0.1
+    spread: Annotated[
+        Share, means("And this share of its distance, since the vehicle strays from an arc")
+    ] = 0.08
+
+
+class ResidualSettings(Section, frozen=True):
+    enabled: Annotated[bool, means_for_good("The policy's action is added to the reference driver's")] = False
+    alpha: Annotated[float, Meta(gt=0, le=4), means("The gain on the residual")] = 1.0
+    scale: Annotated[float, Meta(gt=0, le=2), means_for_good("What an action of 1 adds, at a gain of 1")] = (
+        0.25
+    )
