@@ -11,6 +11,7 @@ class ObservationSettings(Section, frozen=True):
     path_encoding: Annotated[
         Literal["cartesian", "polar_log"], means_for_good("`cartesian`, or `polar_log`: range and bearing")
     ] = "cartesian"
+    room: Annotated[bool, means_for_good("Show the policy the ground on each side of the path ahead")] = False
     soil_water: Annotated[
         bool, means_for_good("Show the policy the soil water, which no vehicle measures")
     ] = False
@@ -18,13 +19,15 @@ class ObservationSettings(Section, frozen=True):
 
 
 class ReferenceSettings(Section, frozen=True):
-    lookahead_m: Annotated[Positive, means("The reference driver aims this far along the path")] = 1.0
-    lookahead_s: Annotated[NonNegative, means("And further, by this much driving time")] = 0.45
-    pivot_m: Annotated[NonNegative, means("It steers the point this far behind the centre to there")] = 1.45
-    yaw_gain: Annotated[NonNegative, means("It adds this share of the turn that the vehicle lacks")] = 0.0
-    lateral_mps2: Annotated[Positive, means("The lateral acceleration that it allows in a turn")] = 2.0
-    braking_mps2: Annotated[Positive, means("The braking that it plans with")] = 1.5
-    reaction_s: Annotated[NonNegative, means("It starts to brake this much earlier")] = 0.5
+    """The first seven come from benchmarks/tuning.py. Every score is judged against them, so they stay."""
+
+    lookahead_m: Annotated[Positive, means("The reference driver aims this far along the path")] = 2.5
+    lookahead_s: Annotated[NonNegative, means("And further, by this much driving time")] = 0.75
+    pivot_m: Annotated[NonNegative, means("It steers the point this far behind the centre to there")] = 0.42
+    yaw_gain: Annotated[NonNegative, means("It adds this share of the turn that the vehicle lacks")] = 0.55
+    lateral_mps2: Annotated[Positive, means("The lateral acceleration that it allows in a turn")] = 3.14
+    braking_mps2: Annotated[Positive, means("The braking that it plans with")] = 1.95
+    reaction_s: Annotated[NonNegative, means("It starts to brake this much earlier")] = 0.15
     backing_m: Annotated[NonNegative, means("Once stopped, it backs this far from a return ahead")] = 4.5
 
 
@@ -36,6 +39,9 @@ class ShieldSettings(Section, frozen=True):
     passing_s: Annotated[
         float, Meta(ge=0.01, le=10), means("Passing a return takes a further gap of this much driving")
     ] = 0.1
+    slowing_weight: Annotated[
+        float, Meta(gt=0, le=10), means("A change of speed counts this many times one of curvature")
+    ] = 2.0
     spread: Annotated[
         Share, means("And this share of its distance, since the vehicle strays from an arc")
     ] = 0.08

@@ -147,7 +147,7 @@ class RewardSettings(Section, frozen=True):
     failure: Annotated[NonNegative, means("Cost of a failure other than a collision")] = 100.0
     collision: Annotated[NonNegative, means("Cost of a collision")] = 100.0
     floor: Annotated[NonNegative, means("Except with `v1`, the most that one step can cost")] = 0.45
-    shield: Annotated[NonNegative, means("With `residual`: times the shield's change, up to 1")] = 0.5
+    shield: Annotated[NonNegative, means("With `residual`: times the shield's squared change, up to 1")] = 0.5
     shaping: Annotated[NonNegative, means("With `residual`: the potential is minus this a metre left")] = 0.55
     gamma: Annotated[float, Meta(gt=0, lt=1), means("The shaping term's discount; equal to ppo.gamma")] = (
         0.995

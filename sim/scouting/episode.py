@@ -109,6 +109,8 @@ def _observe_further(episode: Episode, seen: Floats, scan: Floats, world: World,
     layout, route = world.layout, world.bank.routes[episode.route]
     if layout.polar_path:
         inputs.observe_polar_path(seen, layout.polar_path)
+    if layout.room:
+        inputs.observe_room(seen, layout.room, episode.readings, world.ground)
     if layout.reference:
         seen[layout.reference], seen[layout.reference + 1] = reference_action(
             seen, rules.reference, rules.vehicle

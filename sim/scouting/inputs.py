@@ -7,14 +7,25 @@ import numpy as np
 
 from acres_rl.sim.arrays import Floats, Integers
 from acres_rl.sim.kernels import kernel
-from acres_rl.sim.scouting.farm.ground import CELL_M, Frame, Ground, class_near, frame_at, seen_from
-from acres_rl.sim.scouting.observation import METRES_LEFT, PATH, PATH_AHEAD_M
+from acres_rl.sim.scouting.farm.ground import (
+    CELL_M,
+    Frame,
+    Ground,
+    class_near,
+    frame_at,
+    point_near,
+    seen_from,
+)
+from acres_rl.sim.scouting.observation import GROUND_HARM, METRES_LEFT, PATH, PATH_AHEAD_M
 from acres_rl.sim.scouting.routes import Route, point_at
 from acres_rl.sim.scouting.sensors import Readings
 from acres_rl.sim.scouting.vehicle import Body, Build
 from acres_rl.sim.task import MapCrop, TaskSpec
 
 POLAR_SIZE, HIDDEN_SIZE, POSE_SIZE = 3 * len(PATH_AHEAD_M) + 1, 9, 4
+# The path's points at which the room beside it is given, and how that is looked for.
+ROOM_POINTS, ROOM_STRIDE_M, ROOM_STRIDES = (0, 2, 4, 6, 8), 0.25, 16
+ROOM_SIZE = 2 * len(ROOM_POINTS)
 CROP_CELLS, CROP_BEHIND_M = 64, 8.0
 CROP_AHEAD_M = (np.arange(CROP_CELLS) + 0.5) * CELL_M - CROP_BEHIND_M
 CROP_LEFT_M = (np.arange(CROP_CELLS) + 0.5 - CROP_CELLS / 2) * CELL_M
@@ -26,6 +37,7 @@ class Layout(NamedTuple):
     """Where each of these groups begins in the observation; 0 where there is none."""
 
     polar_path: int
+    room: int
     reference: int
     soil_water: int
     beams: int
@@ -68,6 +80,24 @@ def observe_polar_path(seen: Floats, first: int) -> None:
         seen[here] = math.log(1 + range_m)
         seen[here + 1], seen[here + 2] = (left_m / range_m, ahead_m / range_m) if range_m else (0.0, 1.0)
     seen[first + POLAR_SIZE - 1] = seen[METRES_LEFT]
+
+
+@kernel
+def observe_room(seen: Floats, first: int, readings: Readings, ground: Ground) -> None:
+    """Gives the room to the left and the right of some of the path's points: the mean harm, to 4 m out."""
+    pose = frame_at(readings.x_m, readings.y_m, readings.heading_rad)
+    for index in range(len(ROOM_POINTS)):
+        point = PATH + 2 * ROOM_POINTS[index]
+        x_m, y_m = point_near(pose, seen[point], seen[point + 1])
+        next_x_m, next_y_m = point_near(pose, seen[point + 2], seen[point + 3])
+        length_m = max(math.sqrt((next_x_m - x_m) ** 2 + (next_y_m - y_m) ** 2), 1e-9)
+        along = Frame(x_m, y_m, (next_x_m - x_m) / length_m, (next_y_m - y_m) / length_m)
+        for side in range(2):
+            harm = 0.0
+            for stride in range(ROOM_STRIDES):
+                left_m = (1 - 2 * side) * (stride + 0.5) * ROOM_STRIDE_M
+                harm += GROUND_HARM[class_near(ground, along, 0.0, left_m)]
+            seen[first + 2 * index + side] = harm / ROOM_STRIDES
 
 
 @kernel

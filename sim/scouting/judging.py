@@ -73,7 +73,7 @@ def reward(terms: Floats, orders: Orders, deeds: Deeds, ending: int, rules: Rule
     for term in range(spec.FLOOR):
         earned += terms[term]
     terms[spec.FLOOR] = max(-weights.floor - earned, 0.0) if rules.bounded else 0.0
-    terms[spec.SHIELD] = -weights.shield * min(orders.shield_change, 1.0) * rules.residual_rewards
+    terms[spec.SHIELD] = -weights.shield * min(orders.shield_change**2, 1.0) * rules.residual_rewards
     goes_on = ending in (NOT_ENDED, spec.UNCOVERED, spec.TIMEOUT)
     after = potential(deeds.left_m - deeds.progress_m, rules) if goes_on else 0.0
     terms[spec.SHAPING] = weights.gamma * after - potential(deeds.left_m, rules)

@@ -24,7 +24,7 @@ GROUPS = (
     ObservationGroup("lidar", SECTORS),
     ObservationGroup("ground", len(GROUND_AHEAD_M) * len(GROUND_LEFT_M)),
 )
-SPEED, YAW_RATE, LAST_PACE = 0, 1, 12
+SPEED, YAW_RATE, GEAR, LAST_PACE = 0, 1, 10, 12
 PATH = GROUPS[0].size
 LIDAR = PATH + GROUPS[1].size
 METRES_LEFT = LIDAR - 1

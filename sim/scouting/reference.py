@@ -9,22 +9,25 @@ from acres_rl.protocol.settings.world import VehicleSettings
 from acres_rl.sim.arrays import Floats
 from acres_rl.sim.kernels import clip, kernel
 from acres_rl.sim.records import for_kernels
-from acres_rl.sim.scouting.commands import STANDING_MPS
+from acres_rl.sim.scouting.commands import DRIVE, STANDING_MPS
 from acres_rl.sim.scouting.farm.curves import curvature_through
 from acres_rl.sim.scouting.observation import (
+    GEAR,
+    GROUND,
     LAST_PACE,
     LIDAR,
     METRES_LEFT,
     PATH,
     PATH_AHEAD_M,
-    SECTORS,
     SPEED,
     YAW_RATE,
 )
 
-# Sensor errors can put the measured end of a path before the true one, so the driver crawls past it.
-CRAWL_MPS, CRAWL_M = 1.0, 3.0
-FRONT_SECTORS = 2
+# Sensor errors can put the measured end of a path before the true one, so the driver crawls past it, and
+# more quickly than a residual can take away.
+CRAWL_MPS, CRAWL_M = 1.8, 3.0
+# Below this, the yaw rate says little about the turn.
+FEEDBACK_MPS = 1.0
 
 
 class ReferenceDriver:
@@ -49,23 +52,22 @@ def _act(actions: Floats, observation: Floats, gains: ReferenceSettings, vehicle
 @kernel
 def reference_action(seen: Floats, gains: ReferenceSettings, vehicle: VehicleSettings) -> tuple[float, float]:
     curvature_per_m, speed_mps = _pursuit_curvature(seen, gains), float(seen[SPEED])
-    if speed_mps > CRAWL_MPS:
+    if speed_mps > FEEDBACK_MPS:
         curvature_per_m += gains.yaw_gain * (curvature_per_m - seen[YAW_RATE] / speed_mps)
     turn = clip(curvature_per_m / vehicle.max_curvature_per_m, -1.0, 1.0)
-    if _must_back(seen, gains):
-        return -turn, -1.0
+    if _may_back(seen):
+        left_m, right_m = min(seen[LIDAR], seen[LIDAR + 1]), min(seen[GROUND - 1], seen[GROUND - 2])
+        if min(left_m, right_m) < gains.backing_m:
+            # Backing towards the nearer side turns the nose away from it.
+            return math.copysign(1.0, right_m - left_m), -1.0
     return turn, min(_allowed_speed_mps(seen, gains) / vehicle.max_speed_mps, 1.0)
 
 
 @kernel
-def _must_back(seen: Floats, gains: ReferenceSettings) -> bool:
-    """The last command tells that the shield has stopped the vehicle, or that it is backing."""
-    if seen[LAST_PACE] > 0 or seen[SPEED] > STANDING_MPS:
-        return False
-    for sector in range(-FRONT_SECTORS, FRONT_SECTORS):
-        if seen[LIDAR + sector % SECTORS] < gains.backing_m:
-            return True
-    return False
+def _may_back(seen: Floats) -> bool:
+    """A last command of 0 means that the shield has stopped the vehicle, which then tries the other way."""
+    stopped = seen[LAST_PACE] == 0 and seen[SPEED] < STANDING_MPS and seen[GEAR] == DRIVE
+    return bool(stopped or seen[LAST_PACE] < 0)
 
 
 @kernel

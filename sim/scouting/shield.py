@@ -30,7 +30,7 @@ STRIDE_M = 0.5
 SWERVES = (0.02, 0.04, 0.07, 0.1, 0.15, 0.2, 0.3, 0.4, 0.55, 0.75, 1.0, 1.4, 2.0)
 # A vehicle passes at this speed however near it is, and one that stands has time to turn its wheels.
 SLOWEST_MPS = 0.5
-STANDING_CHANGE = SWERVES[-1] ** 2 + 1
+STANDING_CHANGE = 1000.0
 # The columns of `returns`: where a return is, and the square of the gap to keep from it.
 AHEAD_M, LEFT_M, KEPT_M2 = range(3)
 RETURNS_SHAPE = (BEAMS, 3)
@@ -87,7 +87,9 @@ def shielded(
             tried * vehicle.max_curvature_per_m, outlook, returns, ground, limits, vehicle
         )
         allowed_mps = min(allowed_mps, wanted_mps, _cornering_mps(tried, limits, vehicle))
-        change = (tried - wanted_turn) ** 2 + ((wanted_mps - allowed_mps) / vehicle.max_speed_mps) ** 2
+        change = (tried - wanted_turn) ** 2 + (
+            limits.slowing_weight * (wanted_mps - allowed_mps) / vehicle.max_speed_mps
+        ) ** 2
         change += STANDING_CHANGE * (allowed_mps <= 0 and allowed_mps < wanted_mps)
         if change < least:
             best_turn, best_mps, least = tried, max(allowed_mps, 0.0), change

@@ -68,6 +68,7 @@ def spec_for(config: Config, ground: Ground) -> TaskSpec:
     unread = {"path": is_polar, "lidar": is_conv, "ground": is_conv}
     further = {
         ObservationGroup("polar_path", inputs.POLAR_SIZE): is_polar,
+        ObservationGroup("room", inputs.ROOM_SIZE): config.observation.room,
         ObservationGroup("reference", len(SPEC.actions)): config.residual.enabled,
         ObservationGroup("soil_water", 1, measured=False): config.observation.soil_water,
         ObservationGroup("beams", BEAMS, True, "encoder"): is_conv,

@@ -61,7 +61,7 @@ def test_shaping_leaves_the_advantages_alone_even_at_a_time_limit(begun):
         assert len(rollout.outcomes().ending) > 64
         terms = rollout.reward_terms()
         return terms.sum(), completed(
-            rollout.samples(terms, RewardScaler(64, 0.995), task.config.ppo)
+            rollout.samples(terms, RewardScaler(64, 0.985), task.config.ppo)
         ).advantage
 
     (plain_reward, plain), (shaped_reward, shaped) = advantages(0), advantages(0.55)

@@ -129,26 +129,28 @@ def test_the_shield_turns_from_a_shed_and_from_deep_crop(episode):
     assert measures["shielded"] > 0.1
 
 
-def as_ppo_receives(terms, deviation):
+def as_ppo_receives(terms, deviation, gamma=0.995):
     """Gives the discounted return of an episode's rewards, once they are scaled and clipped."""
-    scaler = RewardScaler(1, 0.995)
+    scaler = RewardScaler(1, gamma)
     scaler.moments.count += 1e18
     scaler.moments.variance *= deviation**2
     steps = np.column_stack(list(terms.values()))[:, None]
     rewards = scaler(steps, SPEC.reward_terms, np.zeros((len(steps), 1), bool))[:, 0]
-    return rewards @ 0.995 ** np.arange(len(rewards))
+    return rewards @ gamma ** np.arange(len(rewards))
 
 
-@pytest.mark.parametrize("preset", ["ppo_deployable", "ppo_residual"])
+@pytest.mark.parametrize(("preset", "gamma"), [("ppo_deployable", 0.995), ("ppo_residual", 0.985)])
 @pytest.mark.parametrize("north", [-2, 1.5], ids=["on the verge", "in the edge band"])
-def test_failing_and_standing_earn_less_than_driving_on(episode, preset, north):
+def test_failing_and_standing_earn_less_than_driving_on(episode, preset, gamma, north):
     """At the smallest deviation, the clip bites on ordinary steps."""
     options = {"preset": preset, "north": north, "env__shield": False}
     ways = {"success": (0, 1), "timeout": (0, 0), "deep_in_crop": (0.3, 1), "lost": (-0.3, 1)}
     driven = {ending: episode(action, **options) for ending, action in ways.items()}
     assert [ending for ending, _, _ in driven.values()] == list(ways)
     for deviation in (0.03, 1, 30):
-        earned = {ending: as_ppo_receives(terms, deviation) for ending, (_, terms, _) in driven.items()}
+        earned = {
+            ending: as_ppo_receives(terms, deviation, gamma) for ending, (_, terms, _) in driven.items()
+        }
         assert earned["success"] > earned["timeout"] > max(earned["deep_in_crop"], earned["lost"])
 
 
@@ -163,4 +165,4 @@ def test_failing_does_not_pay_even_deep_in_trouble(episode):
 def test_a_failure_gains_nothing_from_the_shaping_term(episode):
     for action in ((0, 1), (0.3, 1), (-0.3, 1)):
         shaping = episode(action, preset="ppo_residual", env__shield=False)[1]["shaping"]
-        assert shaping @ 0.995 ** np.arange(len(shaping)) == pytest.approx(0.55 * 100, abs=0.01)
+        assert shaping @ 0.985 ** np.arange(len(shaping)) == pytest.approx(0.55 * 100, abs=0.01)
