@@ -65,11 +65,9 @@ def line_up(
         if name in REFERENCES:
             entrants.append(stable.reference(name))
         else:
-            entrants.append(
-                stable.policy(
-                    name if choice or name != "policy" else "policy@latest", other_run, choice or "latest"
-                )
-            )
+            # A run may itself be called `policy`.
+            label = "policy@latest" if name == "policy" else name
+            entrants.append(stable.policy(label, other_run, choice or "latest"))
     return entrants
 
 

@@ -85,6 +85,7 @@ def _check_parent(config: Config, parent: Config, path: str) -> None:
         "network.kind",
         "observation.",
         "residual.enabled",
+        "residual.scale",
         *["network.hidden"] * (parent.learner == "ppo"),
     )
     fixed += ("env.rewards",) * ("residual" in (parent.env.rewards, config.env.rewards))

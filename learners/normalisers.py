@@ -55,7 +55,7 @@ class RewardScaler:
 
         The shaping term does not count towards the deviation, since the critic need not learn it.
         """
-        shares = [(kind.clippable, not kind.clippable, kind.name != "shaping") for kind in kinds]
+        shares = [(kind.clippable, not kind.clippable, not kind.shapes) for kind in kinds]
         clippable, unclippable, unshaped = (
             np.einsum("sej,j->se", terms, share) for share in np.array(shares, np.float32).T.copy()
         )

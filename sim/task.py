@@ -59,10 +59,14 @@ class ActionAxis(NamedTuple):
 
 
 class RewardTerm(NamedTuple):
-    """A learner may clip only the terms that are `clippable`: the others keep failing from paying."""
+    """A learner may clip only the terms that are `clippable`: the others keep failing from paying.
+
+    One that `shapes` is the change of the potential.
+    """
 
     name: str
     clippable: bool = True
+    shapes: bool = False
 
 
 class Ending(NamedTuple):
@@ -104,7 +108,7 @@ class TaskSpec:
         return [column for group in groups for column in range(self.observation_size)[self.columns(group)]]
 
     def potential(self, observation: Floats) -> Floats:
-        """Gives the potential behind the reward's `shaping` term, which is 0 in a task without one."""
+        """Gives the potential behind the reward's shaping term, which is 0 in a task without one."""
         potential: Floats = observation[:, self.columns("potential")].sum(axis=1)
         return potential
 

@@ -5,6 +5,7 @@ from functools import cache
 from typing import NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 
 from acres_rl.daemon import checkpoints
 from acres_rl.daemon.drive.ride import Pilot, Recording
@@ -20,6 +21,9 @@ from acres_rl.sim import stepping, tasks
 from acres_rl.sim.snapshots import Snapshot
 from acres_rl.sim.task import Driver, Simulator
 from acres_rl.sim.workers import Workers
+
+# A person waits while the missions are planned.
+MOST_PLANS = 16
 
 
 class Policy(NamedTuple):
@@ -86,4 +90,4 @@ class Garage:
         return simulator.snapshot(simulator.state), Recording(np.zeros((0, len(self.task.spec.actions))))
 
     def _build_one_vehicle(self, stage: StageSettings) -> Simulator:
-        return self.task.training(stage, 1)
+        return self.task.training(replace(stage, plans=min(stage.plans, MOST_PLANS)), 1)

@@ -35,10 +35,15 @@ class ShieldSettings(Section, frozen=True):
     lateral_mps2: Annotated[Positive, means("The most lateral acceleration that a command may ask for")] = 3.0
     braking_mps2: Annotated[float, Meta(ge=0.1, le=20), means("The braking that the shield counts on")] = 2.5
     reaction_s: Annotated[float, Meta(ge=0, le=10), means("And the time until the brakes act")] = 0.6
-    margin_m: Annotated[float, Meta(ge=0, le=10), means("The least gap to a LiDAR return")] = 0.2
+    margin_m: Annotated[float, Meta(ge=0, le=10), means("The least gap to a return or a mapped obstacle")] = (
+        0.2
+    )
     passing_s: Annotated[
         float, Meta(ge=0.01, le=10), means("Passing a return takes a further gap of this much driving")
     ] = 0.1
+    map_error_m: Annotated[
+        float, Meta(ge=0, le=10), means("Passing a mapped obstacle takes this much more")
+    ] = 0.6
     slowing_weight: Annotated[
         float, Meta(gt=0, le=10), means("A change of speed counts this many times one of curvature")
     ] = 2.0

@@ -36,7 +36,7 @@ def take_command(
     if rules.env.shield:
         range_m, readings = rules.sensors.lidar_range_m, episode.readings
         turn, pace = shielded(
-            turn, pace, readings, scan, range_m, scratch, world.ground, rules.shield, vehicle
+            turn, pace, readings, scan, range_m, scratch, world.ground, world.brinks, rules.shield, vehicle
         )
     squared_change = (turn - command.curvature_action) ** 2 + (pace - command.speed_action) ** 2
     command.curvature_action, command.speed_action = turn, pace

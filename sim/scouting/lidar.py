@@ -27,8 +27,10 @@ def cast_beams(
     for index in range(props.count):
         _cast_at_box(scan, frame, props.near[index], range_m)
     reach_m = range_m + LONGEST_WALL_M / 2
-    first_row, end_row = _buckets(frame.y_m - ground.south_m, reach_m, walls.first.shape[0])
-    first_column, end_column = _buckets(frame.x_m - ground.west_m, reach_m, walls.first.shape[1] - 1)
+    first_row, end_row = buckets(frame.y_m - ground.south_m, reach_m, WALL_BUCKET_M, walls.first.shape[0])
+    first_column, end_column = buckets(
+        frame.x_m - ground.west_m, reach_m, WALL_BUCKET_M, walls.first.shape[1] - 1
+    )
     for row in range(first_row, end_row):
         for wall in range(walls.first[row, first_column], walls.first[row, end_column]):
             x0, y0 = seen_from(frame, walls.segments[wall, 0], walls.segments[wall, 1])
@@ -38,9 +40,9 @@ def cast_beams(
 
 
 @kernel
-def _buckets(position_m: float, reach_m: float, count: int) -> tuple[int, int]:
-    first = min(max(math.floor((position_m - reach_m) / WALL_BUCKET_M), 0), count - 1)
-    return first, min(max(math.floor((position_m + reach_m) / WALL_BUCKET_M) + 1, 1), count)
+def buckets(position_m: float, reach_m: float, size_m: float, count: int) -> tuple[int, int]:
+    first = min(max(math.floor((position_m - reach_m) / size_m), 0), count - 1)
+    return first, min(max(math.floor((position_m + reach_m) / size_m) + 1, 1), count)
 
 
 @kernel

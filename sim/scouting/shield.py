@@ -12,18 +12,10 @@ from acres_rl.protocol.settings.world import VehicleSettings
 from acres_rl.sim.arrays import Floats
 from acres_rl.sim.kernels import clip, kernel
 from acres_rl.sim.scouting.commands import STANDING_MPS, requested_mps, speed_action_for
-from acres_rl.sim.scouting.farm.ground import (
-    DEEP_CROP,
-    OBSTACLE,
-    Frame,
-    Ground,
-    class_near,
-    frame_at,
-    point_near,
-    seen_from,
-)
-from acres_rl.sim.scouting.lidar import BEAM_COS, BEAM_SIN, BEAMS
-from acres_rl.sim.scouting.sensors import Readings, next_return
+from acres_rl.sim.scouting.farm.brinks import Brinks
+from acres_rl.sim.scouting.farm.ground import DEEP_CROP, Frame, Ground, class_near, frame_at, point_near
+from acres_rl.sim.scouting.hazards import Range, gap_m, gather_brinks, gather_returns
+from acres_rl.sim.scouting.sensors import Readings
 
 STRIDE_M = 0.5
 # The changes of the curvature action that are tried, to either side.
@@ -31,9 +23,6 @@ SWERVES = (0.02, 0.04, 0.07, 0.1, 0.15, 0.2, 0.3, 0.4, 0.55, 0.75, 1.0, 1.4, 2.0
 # A vehicle passes at this speed however near it is, and one that stands has time to turn its wheels.
 SLOWEST_MPS = 0.5
 STANDING_CHANGE = 1000.0
-# The columns of `returns`: where a return is, and the square of the gap to keep from it.
-AHEAD_M, LEFT_M, KEPT_M2 = range(3)
-RETURNS_SHAPE = (BEAMS, 3)
 
 
 class Outlook(NamedTuple):
@@ -45,6 +34,7 @@ class Outlook(NamedTuple):
     curvature_per_m: float
     reach_m: float
     count_of_returns: int
+    count_of_hazards: int
 
 
 @kernel
@@ -54,12 +44,13 @@ def shielded(
     readings: Readings,
     scan: Floats,
     range_m: float,
-    returns: Floats,
+    hazards: Floats,
     ground: Ground,
+    brinks: Brinks,
     limits: ShieldSettings,
     vehicle: VehicleSettings,
 ) -> tuple[float, float]:
-    """Takes and gives the two numbers of an action. `returns` is scratch space."""
+    """Takes and gives the two numbers of an action. `hazards` is scratch space."""
     speed_mps, asked_mps = abs(readings.speed_mps), requested_mps(pace, vehicle)
     direction = math.copysign(1.0, readings.speed_mps if speed_mps > STANDING_MPS else asked_mps)
     asked_mps = max(direction * asked_mps, 0.0)
@@ -69,14 +60,16 @@ def shielded(
     wanted_turn = clip(turn, -most_turn, most_turn)
 
     reach_m = limits.reaction_s * speed_mps + wanted_mps**2 / (2 * limits.braking_mps2)
-    outlook = Outlook(
+    pose, body_m = (
         frame_at(readings.x_m, readings.y_m, readings.heading_rad),
-        direction,
-        speed_mps,
-        math.tan(readings.steering_wheel_rad / vehicle.steering_ratio) / vehicle.wheelbase_m,
-        reach_m,
-        _gather(returns, scan, range_m, direction, reach_m, limits, vehicle),
+        (vehicle.length_m + vehicle.width_m) / 2,
     )
+    within_m = reach_m + STRIDE_M + body_m + limits.margin_m + limits.passing_s * vehicle.max_speed_mps
+    near = Range(direction, min(within_m, range_m), limits.margin_m)
+    returns = gather_returns(hazards, scan, near, vehicle)
+    count = gather_brinks(hazards, returns, pose, ground, brinks, near, vehicle)
+    steered_per_m = math.tan(readings.steering_wheel_rad / vehicle.steering_ratio) / vehicle.wheelbase_m
+    outlook = Outlook(pose, direction, speed_mps, steered_per_m, reach_m, returns, count)
     best_turn, best_mps, least = wanted_turn, 0.0, math.inf
     for trial in range(2 * len(SWERVES) + 1):
         swerve = SWERVES[(trial - 1) // 2] * (1 if trial % 2 else -1) if trial else 0.0
@@ -84,7 +77,7 @@ def shielded(
             break
         tried = clip(wanted_turn + swerve, -most_turn, most_turn)
         allowed_mps = _safe_mps(
-            tried * vehicle.max_curvature_per_m, outlook, returns, ground, limits, vehicle
+            tried * vehicle.max_curvature_per_m, outlook, hazards, ground, limits, vehicle
         )
         allowed_mps = min(allowed_mps, wanted_mps, _cornering_mps(tried, limits, vehicle))
         change = (tried - wanted_turn) ** 2 + (
@@ -113,36 +106,10 @@ def _slowing_mps(room_m: float, to_mps: float, speed_mps: float, limits: ShieldS
 
 
 @kernel
-def _gather(
-    returns: Floats,
-    scan: Floats,
-    range_m: float,
-    direction: float,
-    reach_m: float,
-    limits: ShieldSettings,
-    vehicle: VehicleSettings,
-) -> int:
-    """Lists the returns that the body could reach. One within the margin must only come no nearer."""
-    body_m = (
-        (vehicle.length_m + vehicle.width_m) / 2 + limits.margin_m + limits.passing_s * vehicle.max_speed_mps
-    )
-    within_m = min(reach_m + STRIDE_M + body_m, range_m)
-    count, beam = 0, next_return(scan, 0, within_m)
-    while beam < BEAMS:
-        ahead_m, left_m = scan[beam] * BEAM_COS[beam], scan[beam] * BEAM_SIN[beam]
-        if direction * ahead_m > -vehicle.length_m / 2:
-            returns[count, AHEAD_M], returns[count, LEFT_M] = ahead_m, left_m
-            returns[count, KEPT_M2] = min(limits.margin_m**2, 0.99 * _squared_gap(ahead_m, left_m, vehicle))
-            count += 1
-        beam = next_return(scan, beam + 1, within_m)
-    return count
-
-
-@kernel
 def _safe_mps(
     curvature_per_m: float,
     outlook: Outlook,
-    returns: Floats,
+    hazards: Floats,
     ground: Ground,
     limits: ShieldSettings,
     vehicle: VehicleSettings,
@@ -161,35 +128,23 @@ def _safe_mps(
         axle_y_m += stride_m * (sin + cos * angle / 2)
         cos, sin = cos * (1 - angle**2 / 2) - sin * angle, sin * (1 - angle**2 / 2) + cos * angle
         body = Frame(axle_x_m + arm_m * cos, axle_y_m + arm_m * sin, cos, sin)
-        blocked, nearest_m2 = _noses_in(body, outlook, ground, vehicle), math.inf
-        for index in range(outlook.count_of_returns):
-            ahead_m, left_m = seen_from(body, returns[index, AHEAD_M], returns[index, LEFT_M])
-            gap_m2 = _squared_gap(ahead_m, left_m, vehicle)
-            blocked, nearest_m2 = blocked | (gap_m2 < returns[index, KEPT_M2]), min(nearest_m2, gap_m2)
-        if blocked:
-            return min(safe_mps, _slowing_mps(stride * STRIDE_M, 0.0, outlook.speed_mps, limits))
-        if outlook.count_of_returns:
-            passing_mps = max(
-                (math.sqrt(nearest_m2) - limits.margin_m - limits.spread * stride * STRIDE_M)
-                / limits.passing_s,
-                SLOWEST_MPS,
-            )
-            safe_mps = min(safe_mps, _slowing_mps(stride * STRIDE_M, passing_mps, outlook.speed_mps, limits))
+        gone_m = stride * STRIDE_M
+        seen_m = gap_m(body, hazards, 0, outlook.count_of_returns, vehicle)
+        mapped_m = gap_m(body, hazards, outlook.count_of_returns, outlook.count_of_hazards, vehicle)
+        if min(seen_m, mapped_m) < 0 or _noses_in(body, outlook, ground, vehicle):
+            return min(safe_mps, _slowing_mps(gone_m, 0.0, outlook.speed_mps, limits))
+        if outlook.count_of_hazards:
+            spare_m = min(seen_m, mapped_m - limits.map_error_m) - limits.margin_m - limits.spread * gone_m
+            passing_mps = max(spare_m / limits.passing_s, SLOWEST_MPS)
+            safe_mps = min(safe_mps, _slowing_mps(gone_m, passing_mps, outlook.speed_mps, limits))
     return safe_mps
 
 
 @kernel
 def _noses_in(body: Frame, outlook: Outlook, ground: Ground, vehicle: VehicleSettings) -> bool:
-    """Tells whether a leading corner is in deep crop, or in a mapped obstacle: the LiDAR misses a ditch."""
+    """Tells whether a leading corner is in deep crop."""
     found = False
     for side in (-0.5, 0.5):
         ahead_m, left_m = point_near(body, outlook.direction * vehicle.length_m / 2, side * vehicle.width_m)
-        found |= class_near(ground, outlook.pose, ahead_m, left_m) in (DEEP_CROP, OBSTACLE)
+        found |= class_near(ground, outlook.pose, ahead_m, left_m) == DEEP_CROP
     return found
-
-
-@kernel
-def _squared_gap(ahead_m: float, left_m: float, vehicle: VehicleSettings) -> float:
-    return (
-        max(abs(ahead_m) - vehicle.length_m / 2, 0.0) ** 2 + max(abs(left_m) - vehicle.width_m / 2, 0.0) ** 2
-    )

@@ -13,10 +13,10 @@ from acres_rl.sim.scouting.bank import Roster, Share, joined, roster_of
 from acres_rl.sim.scouting.context import Context
 from acres_rl.sim.scouting.episode import observe_episode, step_episode, take_command
 from acres_rl.sim.scouting.farm.farm import Farm
+from acres_rl.sim.scouting.hazards import HAZARDS_SHAPE
 from acres_rl.sim.scouting.inputs import Layout
 from acres_rl.sim.scouting.lidar import BEAMS
 from acres_rl.sim.scouting.routes import ARRIVAL_M
-from acres_rl.sim.scouting.shield import RETURNS_SHAPE
 from acres_rl.sim.scouting.spec import SUCCESS, UNCOVERED
 from acres_rl.sim.scouting.starting import start_episode
 from acres_rl.sim.scouting.state import DRAWN, Episode, Rules, World
@@ -48,6 +48,7 @@ class ScoutingSimulator:
         self.world = World(
             farm.ground,
             farm.walls,
+            farm.brinks,
             roster.bank,
             len(roster.courses),
             np.array(rules.conditions),
@@ -162,7 +163,7 @@ def _step(
     world: World,
     rules: Rules,
 ) -> None:
-    scratch = np.empty(RETURNS_SHAPE)
+    scratch = np.empty(HAZARDS_SHAPE)
     for slot in range(*slots):
         episode, scan = state[slot], views.scans[slot]
         if episode.ending == NOT_ENDED:

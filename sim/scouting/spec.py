@@ -34,7 +34,7 @@ SPEC = TaskSpec(
         RewardTerm("smoothness"),
         RewardTerm("floor"),
         RewardTerm("shield"),
-        RewardTerm("shaping", clippable=False),
+        RewardTerm("shaping", clippable=False, shapes=True),
         RewardTerm("ending", clippable=False),
     ),
     endings=(

@@ -19,6 +19,7 @@ from acres_rl.sim.randomness import Stream
 from acres_rl.sim.records import Record
 from acres_rl.sim.scouting.commands import Command
 from acres_rl.sim.scouting.conditions import CONDITIONS
+from acres_rl.sim.scouting.farm.brinks import Brinks
 from acres_rl.sim.scouting.farm.ground import Ground, Walls
 from acres_rl.sim.scouting.inputs import Layout
 from acres_rl.sim.scouting.progress import Tally
@@ -92,6 +93,7 @@ class World(NamedTuple):
 
     ground: Ground
     walls: Walls
+    brinks: Brinks
     bank: RouteBank
     own_routes: int
     conditions: Integers

@@ -73,7 +73,7 @@ def test_running_moments_equal_those_of_all_samples(sizes):
 def test_scaled_rewards_are_clipped_but_endings_and_shaping_are_not():
     scaler = RewardScaler(2, gamma=0.9)
     scaler.moments.count += 1e15
-    kinds = [RewardTerm("crop"), RewardTerm("shaping", False), RewardTerm("ending", False)]
+    kinds = [RewardTerm("crop"), RewardTerm("shaping", False, True), RewardTerm("ending", False)]
     rewards = scaler(np.array([[[-50.0, 20, 0], [3, 0, -100]]]), kinds, np.array([[False, True]]))
     assert rewards[0] == pytest.approx([10, -97])
     assert scaler.returns.tolist() == [-50, 0]

@@ -11,8 +11,9 @@ from acres_rl.protocol.settings.training import Config
 from acres_rl.protocol.settings.world import VehicleSettings
 from acres_rl.sim.records import empty_rows, for_kernels
 from acres_rl.sim.residual import ActionLaw
-from acres_rl.sim.scouting import judging, shield
+from acres_rl.sim.scouting import hazards, judging, shield
 from acres_rl.sim.scouting.farm import ground
+from acres_rl.sim.scouting.farm.brinks import brinks_of
 from acres_rl.sim.scouting.sensors import Readings
 from acres_rl.sim.scouting.spec import SPEC, spec_for
 from acres_rl.sim.scouting.state import Rules
@@ -44,13 +45,17 @@ def test_the_shield(vector):
     scan[90] = vector.get("left_m", 30)
     tiles = np.full((1, 32, 32), ground.LANE, np.uint8)
     tiles[:, :, 2 * (2 + vector.get("deep_crop_m", 14)) :] = ground.DEEP_CROP
+    if "ditch_left_m" in vector:
+        tiles[:, 2 * (8 + vector["ditch_left_m"]) :] = ground.OBSTACLE
     land = ground.Ground(-2.0, -8.0, np.zeros((1, 1), np.int32), tiles)
     readings = empty_rows(Readings, 1)[0]
     readings["speed_mps"] = vector["speed_mps"]
     vehicle = VehicleSettings() if vector.get("steers", True) else VehicleSettings(steering_rate_radps=1e-12)
     settings = for_kernels(ShieldSettings()), for_kernels(vehicle)
-    scratch = np.empty(shield.RETURNS_SHAPE)
-    given = shield.shielded(*map(float, vector["asked"]), readings, scan, 30.0, scratch, land, *settings)
+    scratch = np.empty(hazards.HAZARDS_SHAPE)
+    given = shield.shielded(
+        *map(float, vector["asked"]), readings, scan, 30.0, scratch, land, brinks_of(land), *settings
+    )
     assert given == pytest.approx(vector["given"], abs=1e-5)
 
 

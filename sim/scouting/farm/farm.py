@@ -11,6 +11,7 @@ import msgspec
 import numpy as np
 
 from acres_rl.sim.arrays import Flags, Integers
+from acres_rl.sim.scouting.farm.brinks import Brinks, brinks_of
 from acres_rl.sim.scouting.farm.ground import Ground, Walls
 from acres_rl.sim.scouting.farm.network import Network
 from acres_rl.sim.scouting.farm.outlines import Outlines
@@ -42,6 +43,10 @@ class Farm:
         return hashlib.sha256(
             b"".join(map(np.ndarray.tobytes, (corner, ground.tile_index, ground.tiles)))
         ).hexdigest()[:16]
+
+    @cached_property
+    def brinks(self) -> Brinks:
+        return brinks_of(self.ground)
 
     def to_bytes(self) -> bytes:
         arrays: dict[str, Any] = {"report": np.frombuffer(msgspec.json.encode(self.report), np.uint8)}
