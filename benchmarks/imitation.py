@@ -100,7 +100,8 @@ def onward(client: Client, farm: str | None, seed: int, looks=(0, 1, 5, 20, 50))
     parent = train(client, f"parent{seed}", farm, {"seed": seed}).last_checkpoint.file
     settings = {
         "seed": seed,
-        "curriculum.start_stage": 2,
+        "curriculum.start_stage": 1,
+        "curriculum.stages.1.fields": "all",
         "checkpoints.every_updates": 1,
         "checkpoints.keep": 99,
     }

@@ -191,7 +191,7 @@ class Cab(Protocol):
     def command_for(self, action: Floats) -> list[float]: ...
 
     def executed(self) -> Floats:
-        """Gives the last action as it was carried out."""
+        """Gives the last action as it was taken. From a person, that action would give the same state."""
 
     def pose(self) -> Pose: ...
 

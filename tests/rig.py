@@ -22,9 +22,10 @@ TINY = {
     "checkpoints.every_updates": 4,
     "curriculum.stages.0.transits": 40,
     "curriculum.stages.0.max_env_steps": 30 * STEPS_PER_UPDATE,
+    "curriculum.stages.5.plans": 8,
     "device": "cpu",
 }
-TINY_RESIDUAL = {key: value for key, value in TINY.items() if "stages.0" not in key} | {
+TINY_RESIDUAL = {key: value for key, value in TINY.items() if "stages." not in key} | {
     "curriculum.stages.0.plans": 4,
     "curriculum.stages.0.max_fields": 2,
     "curriculum.value_warmup_env_steps": STEPS_PER_UPDATE,

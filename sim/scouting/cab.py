@@ -31,7 +31,7 @@ class ScoutingCab:
 
     def executed(self) -> Floats:
         command = self._episode["command"]
-        return np.array([command["curvature_action"], command["speed_action"]], np.float32)
+        return np.array([command["held_curvature_action"], command["held_speed_action"]], np.float32)
 
     def pose(self) -> Pose:
         return Pose(*self._episode["body"][["x_m", "y_m", "heading_rad"]].item())

@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 from acres_rl.protocol.settings.world import VehicleSettings
 from acres_rl.sim.kernels import clip, kernel
 from acres_rl.sim.records import Record
@@ -12,8 +14,10 @@ STANDING_MPS = 0.2
 
 
 class Command(Record):
-    """The last action as it was carried out, and the gear logic's state."""
+    """The last action as it reached the shield and as it was carried out, and the gear logic's state."""
 
+    held_curvature_action: float
+    held_speed_action: float
     curvature_action: float
     speed_action: float
     gear: int
@@ -24,6 +28,7 @@ class Command(Record):
 def begin_with(command: Command, curvature_per_m: float, speed_mps: float, vehicle: VehicleSettings) -> None:
     command.curvature_action = curvature_per_m / vehicle.max_curvature_per_m
     command.speed_action = speed_action_for(speed_mps, vehicle)
+    command.held_curvature_action, command.held_speed_action = command.curvature_action, command.speed_action
     command.gear, command.shift_steps = DRIVE, 0
 
 
@@ -39,7 +44,8 @@ def safe_action(curvature_action: float, speed_action: float) -> tuple[float, fl
 def hold_launch(command: Command, speed_action: float, speed_mps: float, vehicle: VehicleSettings) -> float:
     """Keeps the speed command from falling while a vehicle that was asked to move off still stands."""
     launching = abs(speed_mps) < STANDING_MPS < command.speed_action * vehicle.max_speed_mps
-    return max(speed_action, command.speed_action) if launching else speed_action
+    # Actions are stored in float32, and must play back exactly.
+    return max(speed_action, np.float64(np.float32(command.speed_action))) if launching else speed_action
 
 
 @kernel

@@ -32,7 +32,7 @@ def take_command(
     asked_turn, asked_pace = commands.safe_action(float(action[0]), float(action[1]))
     if rules.env.launch_hold and not by_person:
         asked_pace = commands.hold_launch(command, asked_pace, episode.body.speed_mps, vehicle)
-    turn, pace = asked_turn, asked_pace
+    turn, pace = command.held_curvature_action, command.held_speed_action = asked_turn, asked_pace
     if rules.env.shield:
         range_m, readings = rules.sensors.lidar_range_m, episode.readings
         turn, pace = shielded(

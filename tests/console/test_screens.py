@@ -73,8 +73,8 @@ async def test_settings_and_the_stage_change_from_the_console(finished, client):
         await pilot.press("enter", "9", "enter")
         await shown(pilot, "from 0.0 to 9.0")
         await pilot.press("g", "end", "enter")
-        await shown(pilot, "stage 2/2")
-    assert client.status("a").stage.index == 2
+        await shown(pilot, "stage 5/5")
+    assert client.status("a").stage.index == 5
 
 
 async def test_no_metric_or_size_ends_any_screen(finished, client, runs):

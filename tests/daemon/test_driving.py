@@ -42,7 +42,7 @@ def test_each_failure_in_the_inbox_plays_as_it_happened(finished, client):
             assert wheel.rewind(1000).pose == opened.pose
         assert wheel.labelled == 0
     assert client.labels("a").segments == []
-    for episode in ({"failure": 10**6}, {"segment": 1}, {"stage": 3}, {"failure": failures[0].id, "seed": 1}):
+    for episode in ({"failure": 10**6}, {"segment": 1}, {"stage": 6}, {"failure": failures[0].id, "seed": 1}):
         assert refusal(client.takeover, "a", "script", **episode).code == "bad_input"
 
 

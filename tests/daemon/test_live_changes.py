@@ -20,7 +20,7 @@ def test_settings_and_stages_change_live_or_are_refused(client, runs, small_farm
         (("set", "seed=2"), "cannot change"),
         (("set", "ppo.learning_rat=1"), "Did you mean"),
         (("set", "ppo.epochs=0"), "Bad value"),
-        (("stage", "3"), "stages 0 to 2"),
+        (("stage", "6"), "stages 0 to 5"),
         (("stage", "next"), "number"),
     ]:
         assert cause in acres("ctl", "a", *words, expect=2).stderr
@@ -30,7 +30,7 @@ def test_settings_and_stages_change_live_or_are_refused(client, runs, small_farm
     paused = client.pause("a")
     changed = client.stage("a", 1)
     assert (changed.state, changed.stage.index, changed.applies_at) == ("paused", 1, paused.update + 1)
-    assert [span.began_at for span in changed.stages] == [0, paused.env_steps, None]
+    assert [span.began_at for span in changed.stages] == [0, paused.env_steps, *[None] * 4]
     client.set("a", {"budget.max_env_steps": 1})
     client.resume("a")
     assert client.wait("a").update == paused.update

@@ -76,8 +76,8 @@ def test_reverse_stops_shifts_and_holds_for_1_1_s():
 def test_the_launch_hold_lasts_until_the_vehicle_moves():
     command = empty_rows(commands.Command, 1)[0]
     assert commands.hold_launch(command, -0.5, 0.0, VEHICLE) == -0.5
-    command["speed_action"] = 0.4
-    assert commands.hold_launch(command, -0.5, 0.1, VEHICLE) == 0.4
+    command["speed_action"] = 0.375
+    assert commands.hold_launch(command, -0.5, 0.1, VEHICLE) == 0.375
     assert commands.hold_launch(command, 0.7, 0.1, VEHICLE) == 0.7
     assert commands.hold_launch(command, -0.5, 1.0, VEHICLE) == -0.5
 
