@@ -61,11 +61,11 @@ def main() -> None:
     parser.add_argument("--loops", type=int, default=10)
     arguments = parser.parse_args()
     with scratch_daemon() as client:
-        client.start("a", farm=arguments.farm, max_env_steps=1)
+        client.start("a", farm=arguments.farm, set={"curriculum.stages.1.fields": "all"}, max_env_steps=1)
         client.wait("a")
         completed = 0
         for loop in range(arguments.loops):
-            wheel = drive(client, "a", careful, loop, stage=2, seed=loop)
+            wheel = drive(client, "a", careful, loop, stage=1, seed=loop)
             crop = next(gauge.value for gauge in wheel.frame.gauges if gauge.name == "crop")
             frame = wheel.frame
             print(f"{wheel.opened.episode}: {frame.ending} after {frame.step / 10} s, {crop:.1f} m² of crop")

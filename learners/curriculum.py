@@ -6,6 +6,7 @@ import numpy as np
 
 from acres_rl.protocol.settings.stages import CurriculumSettings, StageSettings
 from acres_rl.protocol.status import Condition, Stage, StageSpan, Window
+from acres_rl.sim.arrays import Floats
 from acres_rl.sim.evaluation import ending_counts
 from acres_rl.sim.task import Outcomes, TaskSpec
 
@@ -18,7 +19,8 @@ class Curriculum:
         self._spec = spec
         self.env_steps = 0
         self._began_at = {settings.start_stage: 0}
-        self._endings, self._returns, self._crops = np.zeros(0, int), np.zeros(0), np.zeros(0)
+        self._endings, self._crops = np.zeros(0, int), np.zeros(0)
+        self._returns: Floats = np.zeros(0)
 
     @property
     def index(self) -> int:
@@ -35,7 +37,7 @@ class Curriculum:
     def record(self, outcomes: Outcomes, env_steps: int) -> None:
         kept = max(WINDOW_EPISODES, self.stage.episodes)
         self._endings = np.concatenate([self._endings, outcomes.ending])[-kept:]
-        self._returns = np.concatenate([self._returns, outcomes.terms.sum(axis=1)])[-kept:]
+        self._returns = np.concatenate([self._returns, self._spec.returns(outcomes.terms)])[-kept:]
         crops = outcomes.measures[:, [name == "crop_m2" for name in self._spec.measures]].sum(axis=1)
         self._crops = np.concatenate([self._crops, crops])[-kept:]
         self.env_steps += env_steps

@@ -67,7 +67,7 @@ def condition(held: Condition) -> str:
     if held.name == "success":
         return f"success {held.value:.1%} of {100 * held.target:.3g}%"
     if held.name == "crop_m2":
-        return f"crop {held.value:.1f} m², under {held.target:g}"
+        return f"crop {held.value:.1f} m², limit {held.target:g}"
     return f"{held.name} {count(held.value)} of {count(held.target)}"
 
 

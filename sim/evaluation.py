@@ -56,7 +56,7 @@ def means(spec: TaskSpec, outcomes: Outcomes) -> dict[str, float]:
     """Gives the success rate, the mean return and the mean of each of the task's measures."""
     return {
         "success": float(spec.ends_as("success", outcomes.ending).mean()),
-        "return": float(outcomes.terms.sum(axis=1).mean()),
+        "return": float(spec.returns(outcomes.terms).mean()),
         **dict(zip(spec.measures, outcomes.measures.mean(axis=0).tolist())),
     }
 

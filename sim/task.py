@@ -112,6 +112,11 @@ class TaskSpec:
         potential: Floats = observation[:, self.columns("potential")].sum(axis=1)
         return potential
 
+    def returns(self, terms: Floats) -> Floats:
+        """Sums episodes' terms but the shaping term, whose plain sum grows with the time that they take."""
+        returns: Floats = terms[:, [not term.shapes for term in self.reward_terms]].sum(axis=1)
+        return returns
+
     def rank(self, scores: Mapping[str, float]) -> list[float]:
         return [-scores[name[1:]] if name[0] == "-" else scores[name] for name in self.ranking]
 

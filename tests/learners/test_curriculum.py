@@ -20,7 +20,7 @@ def record(curriculum, endings, env_steps, crop_m2=1.0):
         Outcomes(
             np.array(endings, int),
             np.ones(count),
-            np.ones((count, 2)),
+            np.ones((count, 10)),
             np.full((count, 6), crop_m2),
             np.full(count, -1),
         ),
@@ -36,6 +36,8 @@ def test_each_condition_holds_the_stage_in_turn():
     assert curriculum.steps_to_gate() is None
     assert record(curriculum, [SUCCESS], 10) == ["steps"]
     assert (curriculum.steps_to_gate(), curriculum.reason_to_move_on()) == (70, None)
+    # One of the ten terms is the shaping term.
+    assert curriculum.window().mean_return == 9
     assert (curriculum.window().success, curriculum.ending_shares()["timeout"]) == (0.6, 0.2)
     record(curriculum, [], 70)
     assert curriculum.reason_to_move_on() == "passed its gate"
