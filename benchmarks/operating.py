@@ -61,7 +61,8 @@ def main() -> None:
     parser.add_argument("--loops", type=int, default=10)
     arguments = parser.parse_args()
     with scratch_daemon() as client:
-        client.start("a", farm=arguments.farm, set={"curriculum.stages.1.fields": "all"}, max_env_steps=1)
+        only_loops = {"curriculum.stages.1.fields": "all", "curriculum.stages.1.rehearsal": []}
+        client.start("a", farm=arguments.farm, set=only_loops, max_env_steps=1)
         client.wait("a")
         completed = 0
         for loop in range(arguments.loops):
