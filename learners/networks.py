@@ -48,7 +48,8 @@ class ActorCritic(nn.Module):
         self._precision, self._shared, self._own = precision, len(shared), len(own)
         self._reads_all = shared + own == list(range(spec.observation_size))
         self.register_buffer("columns", torch.tensor(shared + own), persistent=False)
-        self.normaliser, self._obstacle = RunningMoments(len(self.columns)), spec.columns("obstacle")
+        self.normaliser = RunningMoments(len(self.columns), spec.least_spreads()[shared + own])
+        self._obstacle = spec.columns("obstacle")
         self.register_buffer("obstacle_samples", torch.zeros((), dtype=torch.float64))
         features, *hidden = self._widths(config)
         self.actor = Mlp(
@@ -63,6 +64,11 @@ class ActorCritic(nn.Module):
     def inputs(self, observation: Tensor) -> Inputs:
         vectors = self.normaliser(self._read(observation)).to(self._precision)
         return Inputs(vectors, observation.new_empty((len(observation), 0), dtype=torch.uint8))
+
+    def begin(self, observation: Tensor, team: Team = ALONE) -> None:
+        """Gives a new network's first inputs a scale."""
+        if not self.normaliser.count:
+            self.normaliser.guess(self._read(observation), team)
 
     def include(self, observation: Tensor, team: Team = ALONE) -> None:
         self.normaliser.include(self._read(observation), team)

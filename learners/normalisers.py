@@ -18,12 +18,20 @@ class RunningMoments(nn.Module):
     mean: Tensor
     variance: Tensor
     count: Tensor
+    least_variance: Tensor
 
-    def __init__(self, size: int) -> None:
+    def __init__(self, size: int, least_spread: Floats | float = 0.0) -> None:
         super().__init__()
+        self.register_buffer("least_variance", torch.tensor(least_spread).double() ** 2, persistent=False)
         self.register_buffer("mean", torch.zeros(size, dtype=torch.float64))
         self.register_buffer("variance", torch.ones(size, dtype=torch.float64))
         self.register_buffer("count", torch.zeros((), dtype=torch.float64))
+
+    def guess(self, samples: Tensor, team: Team = ALONE) -> None:
+        """Stands in until the first samples are included. Where episodes start shows too little spread."""
+        self.include(samples, team)
+        self.variance.copy_((self.variance + 1).maximum(self.least_variance))
+        self.count.zero_()
 
     def include(self, samples: Tensor, team: Team = ALONE) -> None:
         """Merges in (n, size) samples, of which each rank has as many."""
@@ -31,7 +39,9 @@ class RunningMoments(nn.Module):
         variance = team.average((samples - mean).square_().mean(dim=0))
         self.count += team.size * len(samples)
         share, shift = team.size * len(samples) / self.count, mean.double() - self.mean
-        self.variance.copy_((1 - share) * (self.variance + share * shift**2) + share * variance.double())
+        merged = (1 - share) * (self.variance + share * shift**2) + share * variance.double()
+        # An inherited policy may be used to less than the least, and must go on as it was.
+        self.variance.copy_(merged.maximum(self.variance.minimum(self.least_variance)))
         self.mean += share * shift
 
     def forward(self, samples: Tensor) -> Tensor:

@@ -34,13 +34,20 @@ def kernel(function: Function) -> Function:
     return _compiled(function, counts_references=False)
 
 
+def called_kernel(function: Function) -> Function:
+    """Is a kernel that is too large to be copied into each of its callers."""
+    return _compiled(function, counts_references=False, inline=False)
+
+
 def allocating_kernel(function: Function) -> Function:
     return _compiled(function, counts_references=True)
 
 
-def _compiled(function: Function, counts_references: bool) -> Function:
+def _compiled(function: Function, counts_references: bool, inline: bool = True) -> Function:
     """Releases the GIL. There is no fast-math, so results repeat exactly."""
-    compiled = numba.njit(nogil=True, error_model="numpy", forceinline=True, _nrt=counts_references)(function)
+    compiled = numba.njit(nogil=True, error_model="numpy", forceinline=inline, _nrt=counts_references)(
+        function
+    )
     folder, users_own = Path(function.__code__.co_filename).parent, numba.config.CACHE_DIR
     kept = CACHE if folder.is_relative_to(SIM) else CACHE / source_digest(folder)
     numba.config.CACHE_DIR = str(kept)

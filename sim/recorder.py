@@ -1,5 +1,6 @@
 """Keeping each environment's last few seconds, so that a failure can be opened before its end."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -27,11 +28,12 @@ class Mishap(NamedTuple):
 class Recorder:
     """It only watches: nothing here changes what is learnt, so no checkpoint holds it."""
 
-    def __init__(self, simulator: Simulator) -> None:
-        self._simulator = simulator
-        spec, count = simulator.spec, len(simulator.state)
+    def __init__(self, simulator: Simulator, slots: slice = slice(None)) -> None:
+        """It numbers the `slots` that it watches from 0."""
+        self._simulator, self._state = simulator, as_bytes(simulator.state)[slots]
+        spec, count = simulator.spec, len(self._state)
         self._every = max(round(COPY_EVERY_S / spec.step_s), 1)
-        self._rows = np.zeros((COPIES, *as_bytes(simulator.state).shape), np.uint8)
+        self._rows = np.zeros((COPIES, *self._state.shape), np.uint8)
         self._copied_at = np.zeros((COPIES, count), int)
         self._actions = np.zeros((COPIES * self._every, count, len(spec.actions)), np.float32)
         self._fails = spec.ends_as("failure", np.arange(len(spec.endings))).tolist()
@@ -40,7 +42,7 @@ class Recorder:
 
     def restarted(self, slots: Integers) -> None:
         """Must hear of each slot whose row has changed other than by a recorded step."""
-        self._rows[:, slots] = as_bytes(self._simulator.state)[slots]
+        self._rows[:, slots] = self._state[slots]
         self._copied_at[:, slots] = self._step
 
     def record(self, actions: Floats, transition: Transition, first_slot: int = 0) -> None:
@@ -59,9 +61,19 @@ class Recorder:
         if len(transition.ended):
             self.restarted(transition.ended)
         if self._step % self._every == 0:
-            self._rows[oldest], self._copied_at[oldest] = as_bytes(self._simulator.state), self._step
+            self._rows[oldest], self._copied_at[oldest] = self._state, self._step
 
     def take(self) -> list[Mishap]:
         """Hands over what has been caught since the last time: a few of each ending."""
         caught, self._caught = self._caught, {}
         return [mishap for mishaps in caught.values() for mishap in mishaps]
+
+
+def few_of_each(mishaps: Sequence[Mishap]) -> list[Mishap]:
+    """Thins out what several recorders have caught to as many as one would."""
+    endings = dict.fromkeys(mishap.ending for mishap in mishaps)
+    return [
+        one
+        for ending in endings
+        for one in [one for one in mishaps if one.ending == ending][:CAUGHT_PER_ENDING]
+    ]

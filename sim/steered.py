@@ -9,7 +9,7 @@ from acres_rl.protocol.scene import Point
 from acres_rl.protocol.settings.stages import StageSettings
 from acres_rl.sim.arrays import Floats, Integers, Rows
 from acres_rl.sim.snapshots import Snapshot
-from acres_rl.sim.task import Driver, Seat, Simulator, Task
+from acres_rl.sim.task import Batch, Driver, Seat, Simulator, Task
 
 
 class TrainingSimulator(Simulator, Protocol):
@@ -20,6 +20,9 @@ class TrainingSimulator(Simulator, Protocol):
 
     def seed(self, seed: tuple[int, ...]) -> None:
         """Gives each environment a new random stream."""
+
+    def parts(self, shares: Sequence[slice]) -> Sequence[Batch]:
+        """Gives views of the slots that threads can step at once, or none if it is not worth it."""
 
     def alone(self, rows: Rows) -> Rows:
         """Gives one episode's rows as they would be in the simulator that its snapshot opens in."""

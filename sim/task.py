@@ -25,13 +25,15 @@ JUDGING_SEED = (0xACE5,)
 class ObservationGroup(NamedTuple):
     """`inputs_of` says which of PPO's networks read the group: `both`, the `critic` alone, or `neither`.
 
-    An `encoder`'s group reaches both through convolutions.
+    An `encoder`'s group reaches both through convolutions. PPO divides each input by its deviation, but by
+    no less than `least_spread`, which is one number or one for each.
     """
 
     name: str
     size: int
     measured: bool = True
     inputs_of: Literal["both", "critic", "encoder", "neither"] = "both"
+    least_spread: float | tuple[float, ...] = 0.0
 
 
 class MapCrop(NamedTuple):
@@ -110,6 +112,13 @@ class TaskSpec:
         groups = (group.name for group in self.observation if group.inputs_of == networks)
         return [column for group in groups for column in range(self.observation_size)[self.columns(group)]]
 
+    def least_spreads(self) -> Floats:
+        return np.concatenate([np.broadcast_to(one.least_spread, one.size) for one in self.observation])
+
+    @cached_property
+    def has_potential(self) -> bool:
+        return "potential" in self._places
+
     def potential(self, observation: Floats) -> Floats:
         """Gives the potential behind the reward's shaping term, which is 0 in a task without one."""
         potential: Floats = observation[:, self.columns("potential")].sum(axis=1)
@@ -144,8 +153,8 @@ class Outcomes(NamedTuple):
         return Outcomes(*(column[self.rehearsed == stage] for column in self))
 
 
-class Simulator(Protocol):
-    """A batch of environments. `state` is all of it, so a row copied out and back is a snapshot."""
+class Batch(Protocol):
+    """Environments to step. `state` is all of them, so a row copied out and back is a snapshot."""
 
     spec: TaskSpec
     state: Rows
@@ -158,6 +167,8 @@ class Simulator(Protocol):
     def step(self, actions: Floats, by_person: bool = False) -> tuple[Floats, Integers]:
         """Advances each episode that has not ended. Returns new arrays of reward terms and ending codes."""
 
+
+class Simulator(Batch, Protocol):
     def observe(self) -> None:
         """Fills `observation` from `state`, which it leaves as it is."""
 

@@ -3,13 +3,16 @@
 import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from itertools import pairwise
 from typing import TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 MAX_DEFAULT_WORKERS = 8
+
+
+def even_slices(total: int, parts: int) -> list[slice]:
+    return [slice(total * part // parts, total * (part + 1) // parts) for part in range(parts)]
 
 
 class Workers:
@@ -22,8 +25,7 @@ class Workers:
 
     def slices(self, total: int, smallest: int = 1) -> list[slice]:
         """Cuts `total` items into a slice for each worker, or fewer if one would fall under `smallest`."""
-        parts = max(1, min(self.count, total // smallest))
-        return [slice(*ends) for ends in pairwise(total * part // parts for part in range(parts + 1))]
+        return even_slices(total, max(1, min(self.count, total // smallest)))
 
     def map(self, function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
         def work(share: slice) -> list[Result]:
@@ -31,7 +33,12 @@ class Workers:
 
         own, *others = self.slices(len(items))
         futures = [self._pool.submit(work, share) for share in others]
-        results = work(own)
+        try:
+            results = work(own)
+        finally:
+            # After an error, the caller may restore what the others would still be changing.
+            for future in futures:
+                future.exception()
         for future in futures:
             results += future.result()
         return results

@@ -87,6 +87,28 @@ def train(learner, updates):
     return [{name: value for name, value in row.items() if not name.startswith("time/")} for row in rows]
 
 
+def rolled_out(network, simulator, steps, config, workers=1):
+    """Gives a rollout with seeded noise, and a function that turns it into samples."""
+    import numpy as np
+
+    from acres_rl.learners.normalisers import RewardScaler
+    from acres_rl.learners.ppo.passes import passes_for
+    from acres_rl.learners.ppo.rollout import Rollout
+    from acres_rl.learners.ppo.weights import Weights
+    from acres_rl.sim.evaluation import completed
+    from acres_rl.sim.residual import ActionLaw
+    from acres_rl.sim.workers import Workers
+
+    count, threads = len(simulator.state), Workers(workers)
+    passes = passes_for(network, Weights(network, 0), simulator.observation, steps * count, threads)
+    rollout = Rollout(passes, simulator, steps, threads)
+    rollout.restarted(np.arange(count))
+    noise = 0.3 * np.random.default_rng(0).standard_normal(rollout.shape, np.float32)
+    completed(rollout.collect(ActionLaw.of(simulator.spec, config.residual), noise, time.perf_counter))
+    scaler, log_deviation = RewardScaler(count, config.ppo.gamma), network.log_deviation.detach().numpy()
+    return rollout, lambda: rollout.samples(scaler, config.ppo, log_deviation)
+
+
 def metrics_without_clock(folder):
     with (folder / "metrics.csv").open() as table:
         return [

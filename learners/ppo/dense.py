@@ -1,6 +1,6 @@
-"""The compact network's gradients on a CPU, a block of rows at a time, so that they stay in the cache.
+"""The compact actor and critic as kernels, which take a block of rows at a time, to stay in the cache.
 
-Autograd makes a pass over memory for each operator, which doubles the time of so small a network.
+Autograd makes a pass over memory for each operator, which triples the time of so small a network.
 """
 
 from typing import NamedTuple
@@ -8,137 +8,161 @@ from typing import NamedTuple
 import numpy as np
 
 from acres_rl.learners.ppo.losses import Objective, Samples, Totals, to_slopes
-from acres_rl.learners.ppo.products import product
+from acres_rl.learners.ppo.products import ADDED, LANES, RECTIFIED, STORED, WHERE_ACTIVE, multiply, padded
 from acres_rl.sim.arrays import Floats, Integers
-from acres_rl.sim.kernels import allocating_kernel, kernel
+from acres_rl.sim.kernels import allocating_kernel, called_kernel, kernel
 
+ACTOR, CRITIC = range(2)
 # A multiple of the rows of a tile.
-BLOCK_ROWS = 96
+BLOCK_ROWS = 48
 
 
 class Dense(NamedTuple):
-    """An MLP. `weights` has each layer's matrix and then its bias, and `widths` starts with the inputs."""
+    """Both MLPs. Their `widths` (2, layers + 1) begin with the inputs, and the actor reads the first few.
 
-    weights: Floats
+    `forward` (2, layers, inputs, outputs) has the bias as a last input, and `backward` is its transpose.
+    """
+
     widths: Integers
+    forward: Floats
+    backward: Floats
 
 
-class Pass(NamedTuple):
-    """Where an MLP's gradients add up, its matrices transposed, and room for a block's products."""
+class Scaling(NamedTuple):
+    """How an observation's `columns` become inputs, which go no further from 0 than `bound`."""
 
-    gradients: Floats
-    transposed: Floats
-    part: Floats
-    activations: Floats
-    slopes: Floats
+    columns: Integers
+    mean: Floats
+    scale: Floats
+    bound: float
 
 
 @allocating_kernel
-def add_gradients(
-    actor: Dense,
-    critic: Dense,
-    gradients: Floats,
+def blank(widths: Integers) -> Dense:
+    side = padded(widths.max() + 1)
+    return Dense(widths, _aligned(widths.shape[1] - 1, side, side), _aligned(widths.shape[1] - 1, side, side))
+
+
+@kernel
+def pack(dense: Dense, weights: Floats) -> None:
+    """`weights` has the actor's and then the critic's: each layer's matrix, and then its bias."""
+    place = 0
+    for mlp in range(2):
+        for layer in range(dense.forward.shape[1]):
+            inputs, outputs = dense.widths[mlp, layer], dense.widths[mlp, layer + 1]
+            forward, backward = dense.forward[mlp, layer], dense.backward[mlp, layer]
+            for unit in range(outputs):
+                own = weights[place + unit * inputs :]
+                for below in range(inputs):
+                    forward[below, unit] = backward[unit, below] = own[below]
+                forward[dense.widths[CRITIC, layer], unit] = weights[place + outputs * inputs + unit]
+            place += outputs * (inputs + 1)
+
+
+@kernel
+def _unpack(dense: Dense, packed: Floats, weights: Floats) -> None:
+    place = 0
+    for mlp in range(2):
+        for layer in range(packed.shape[1]):
+            inputs, outputs, matrix = (
+                dense.widths[mlp, layer],
+                dense.widths[mlp, layer + 1],
+                packed[mlp, layer],
+            )
+            for unit in range(outputs):
+                own = weights[place + unit * inputs :]
+                for below in range(inputs):
+                    own[below] = matrix[below, unit]
+                weights[place + outputs * inputs + unit] = matrix[dense.widths[CRITIC, layer], unit]
+            place += outputs * (inputs + 1)
+
+
+@allocating_kernel
+def look(
+    dense: Dense, scaling: Scaling, observation: Floats, inputs: Floats, means: Floats, values: Floats
+) -> None:
+    """Fills the last three, which have a row for each observation."""
+    layers, side = dense.forward.shape[1:3]
+    block = _aligned(layers + 1, BLOCK_ROWS, side)
+    _scale(scaling, observation, inputs)
+    rows = np.arange(len(inputs))
+    for first in range(0, len(rows), BLOCK_ROWS):
+        some = rows[first : first + BLOCK_ROWS]
+        _forward(dense, block, inputs, some)
+        for index, row in enumerate(some):
+            values[row] = block[CRITIC, layers, index, 0]
+            for axis in range(means.shape[1]):
+                means[row, axis] = block[ACTOR, layers, index, axis]
+
+
+@allocating_kernel
+def find_gradients(
+    dense: Dense,
     inputs: Floats,
     rows: Integers,
     samples: Samples,
     objective: Objective,
     totals: Totals,
+    gradients: Floats,
 ) -> None:
-    """`gradients` has the actor's and then the critic's."""
-    acting = _pass(actor, gradients[: len(actor.weights)])
-    judging = _pass(critic, gradients[len(actor.weights) :])
+    """Adds to `totals`, and fills `gradients` in the order of the weights."""
+    layers, side = dense.forward.shape[1:3]
+    block, packed = _aligned(layers + 1, BLOCK_ROWS, side), _aligned(layers, side, side)
     for first in range(0, len(rows), BLOCK_ROWS):
-        block = rows[first : first + BLOCK_ROWS]
-        means, values = _forward(actor, acting, inputs, block), _forward(critic, judging, inputs, block)
-        to_slopes(means, values, block, samples, objective, totals)
-        _backward(actor, acting, means)
-        _backward(critic, judging, values)
+        some = rows[first : first + BLOCK_ROWS]
+        _forward(dense, block, inputs, some)
+        to_slopes(block[ACTOR, layers], block[CRITIC, layers], some, samples, objective, totals)
+        _backward(dense, block, len(some), packed)
+    _unpack(dense, packed, gradients)
 
 
 @allocating_kernel
-def _pass(mlp: Dense, gradients: Floats) -> Pass:
-    shape = (len(mlp.widths), BLOCK_ROWS * max(mlp.widths))
-    transposed, place = np.empty_like(mlp.weights), 0
-    for layer in range(1, len(mlp.widths)):
-        matrix = _shaped(mlp.weights[place:], mlp.widths[layer], mlp.widths[layer - 1])
-        _transpose(_shaped(transposed[place:], mlp.widths[layer - 1], mlp.widths[layer]), matrix)
-        place += matrix.size + len(matrix)
-    return Pass(
-        gradients,
-        transposed,
-        np.empty_like(gradients),
-        np.empty(shape, np.float32),
-        np.empty(shape, np.float32),
-    )
-
-
-@allocating_kernel
-def _shaped(flat: Floats, rows: int, columns: int) -> Floats:
-    return flat[: rows * columns].reshape(rows, columns)
-
-
-@allocating_kernel
-def _forward(mlp: Dense, room: Pass, inputs: Floats, rows: Integers) -> Floats:
-    below, place = _shaped(room.activations[0], len(rows), mlp.widths[0]), 0
-    _gather(below, inputs, rows)
-    for layer in range(1, len(mlp.widths)):
-        matrix = _shaped(room.transposed[place:], mlp.widths[layer - 1], mlp.widths[layer])
-        place += matrix.size + mlp.widths[layer]
-        above = product(below, matrix, room.activations[layer])
-        floor = np.float32(0 if layer < len(mlp.widths) - 1 else -np.inf)
-        _activate(above, mlp.weights[place - mlp.widths[layer] : place], floor)
-        below = above
-    return below
-
-
-@allocating_kernel
-def _backward(mlp: Dense, room: Pass, slopes: Floats) -> None:
-    place = len(mlp.weights)
-    for layer in range(len(mlp.widths) - 1, 0, -1):
-        outputs, inputs = mlp.widths[layer], mlp.widths[layer - 1]
-        below = _shaped(room.activations[layer - 1], len(slopes), inputs)
-        _add_rows(room.gradients[place - outputs : place], slopes)
-        place -= outputs * (inputs + 1)
-        _add_rows(
-            room.gradients[place : place + outputs * inputs],
-            product(slopes.T, below, room.part).reshape(1, -1),
-        )
-        if layer > 1:
-            matrix = _shaped(mlp.weights[place:], outputs, inputs)
-            slopes = product(slopes, matrix, room.slopes[layer])
-            _pass_where_active(slopes.reshape(-1), below.reshape(-1))
+def _aligned(layers: int, rows: int, columns: int) -> Floats:
+    """Gives zeros for each MLP, in rows that begin at a cache line."""
+    size = 2 * layers * rows * columns
+    room = np.zeros(size + LANES, np.float32)
+    first = -np.int64(room.ctypes.data // 4) % LANES
+    return room[first : first + size].reshape(2, layers, rows, columns)
 
 
 @kernel
-def _transpose(target: Floats, matrix: Floats) -> None:
-    for row in range(len(target)):
-        for column in range(len(matrix)):
-            target[row, column] = matrix[column, row]
+def _scale(scaling: Scaling, observation: Floats, inputs: Floats) -> None:
+    bound = np.float32(scaling.bound)
+    for row in range(len(inputs)):
+        seen, scaled = observation[row], inputs[row]
+        for index in range(len(scaled)):
+            scaled[index] = seen[np.uintp(scaling.columns[index])]
+        for index in range(len(scaled)):
+            scaled[index] = min(
+                max((scaled[index] - scaling.mean[index]) * scaling.scale[index], -bound), bound
+            )
 
 
-@kernel
-def _gather(block: Floats, inputs: Floats, rows: Integers) -> None:
+@called_kernel
+def _forward(dense: Dense, block: Floats, inputs: Floats, rows: Integers) -> None:
+    """`block` (2, layers + 1, rows, units) gets the activations. The inputs are only in the actor's."""
     for index, row in enumerate(rows):
-        for column in range(block.shape[1]):
-            block[index, column] = inputs[row, column]
+        target, source = block[ACTOR, 0, index], inputs[row]
+        for column in range(len(source)):
+            target[column] = source[column]
+    layers = dense.forward.shape[1]
+    for mlp in range(2):
+        for layer in range(layers):
+            below, width = block[mlp if layer else ACTOR, layer], dense.widths[CRITIC, layer]
+            for index in range(len(rows)):
+                below[index, width] = 1
+            shape = (len(rows), width + 1, dense.widths[mlp, layer + 1])
+            fate = RECTIFIED if layer < layers - 1 else STORED
+            multiply(block[mlp, layer + 1], below, dense.forward[mlp, layer], shape, fate)
 
 
 @kernel
-def _add_rows(total: Floats, rows: Floats) -> None:
-    for row in range(len(rows)):
-        for column in range(len(total)):
-            total[column] += rows[row, column]
-
-
-@kernel
-def _activate(sums: Floats, bias: Floats, floor: np.float32) -> None:
-    for row in range(len(sums)):
-        for unit in range(len(bias)):
-            value = sums[row, unit] + bias[unit]
-            sums[row, unit] = floor if value < floor else value
-
-
-@kernel
-def _pass_where_active(slopes: Floats, activations: Floats) -> None:
-    for index in range(len(slopes)):
-        slopes[index] *= np.float32(activations[index] > 0)
+def _backward(dense: Dense, block: Floats, rows: int, gradients: Floats) -> None:
+    """The outputs hold their slopes. Each layer's slopes take the place of its activations in turn."""
+    for mlp in range(2):
+        for layer in range(dense.forward.shape[1] - 1, -1, -1):
+            below, slopes = block[mlp if layer else ACTOR, layer], block[mlp, layer + 1]
+            inputs, outputs = dense.widths[CRITIC, layer], dense.widths[mlp, layer + 1]
+            multiply(gradients[mlp, layer], below.T, slopes, (inputs + 1, rows, outputs), ADDED)
+            if layer:
+                multiply(below, slopes, dense.backward[mlp, layer], (rows, outputs, inputs), WHERE_ACTIVE)

@@ -91,10 +91,11 @@ class Imitation:
         error, trusted = float(self._error(spread)), float(trust.sum()) / self._frames
         return dict(zip(SCALAR_NAMES, (error, self._frames, trusted, float(self._out_of_reach))))
 
-    def add_gradients(self, random: torch.Generator) -> None:
+    def add_gradients(self, random: np.random.Generator) -> None:
         if self.weight:
-            stretches = torch.multinomial(self._pulls, self._batch, replacement=True, generator=random)
-            back = (torch.rand(self._batch, generator=random) * self._lengths[stretches]).long()
+            chances = self._pulls.double().numpy()
+            stretches = torch.from_numpy(random.choice(len(chances), self._batch, p=chances / chances.sum()))
+            back = torch.from_numpy(random.integers(self._lengths[stretches].numpy()))
             torch.autograd.backward(self.weight * self._error(self._lasts[stretches] - back))
 
     def _error(self, rows: Tensor) -> Tensor:

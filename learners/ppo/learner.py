@@ -16,8 +16,10 @@ from acres_rl.learners.normalisers import RewardScaler
 from acres_rl.learners.policy import PolicyDriver
 from acres_rl.learners.ppo import imitation, optimisation
 from acres_rl.learners.ppo.imitation import Imitation
-from acres_rl.learners.ppo.losses import Samples
+from acres_rl.learners.ppo.losses import DIAGNOSTICS, Samples
+from acres_rl.learners.ppo.passes import passes_for
 from acres_rl.learners.ppo.rollout import Rollout
+from acres_rl.learners.ppo.weights import Weights
 from acres_rl.learners.practice import Practice
 from acres_rl.learners.scalars import (
     episode_scalar_names,
@@ -36,6 +38,9 @@ from acres_rl.sim.steered import TrainingTask, steered
 from acres_rl.sim.task import OWN_STAGE, Outcomes
 from acres_rl.sim.workers import Workers
 
+# Up to this width, the kernels in float32 are quicker than torch in bfloat16.
+WIDEST_IN_FLOAT32 = 128
+
 
 class PpoLearner:
     """In a team, each has an equal share of the environments, and the first keeps the curriculum."""
@@ -45,12 +50,15 @@ class PpoLearner:
     ) -> None:
         hardware.use_single_threaded_operators()
         self._device = hardware.choose_device(config.device)
-        precision = hardware.choose_precision(self._device, config.network.amp_bf16)
+        is_small = config.network.kind == "compact" and max(config.network.hidden) <= WIDEST_IN_FLOAT32
+        wants_bfloat16 = config.network.amp_bf16 and not (is_small and self._device.type == "cpu")
+        precision = hardware.choose_precision(self._device, wants_bfloat16)
         self._task, self._config, self._workers, self._clock = task, config, workers, clock
         self._team, self._count = team, config.env.num_envs // team.size
         self.network = network_for(task.spec, config, precision).to(self._device)
         self.curriculum = Curriculum(config.curriculum, task.spec)
-        self._optimisation = optimisation.Optimisation(self.network, config.ppo, workers, team)
+        self._weights = Weights(self.network, len(DIAGNOSTICS))
+        self._optimisation = optimisation.Optimisation(self._weights, config.ppo, workers, team)
         self._scaler = RewardScaler(self._count, config.ppo.gamma, team)
         self.scalar_names: tuple[str, ...] = (
             *episode_scalar_names(task.spec),
@@ -79,24 +87,25 @@ class PpoLearner:
     def update(self, index: int) -> Generator[None, None, Scalars]:
         settings, rollout = self._config.ppo, self._rollout
         # Seeding by the update leaves no generator to save.
-        seed = np.random.SeedSequence((self._config.seed, index, self._team.rank)).generate_state(1)
-        random = torch.Generator().manual_seed(int(seed[0]))
+        random = np.random.default_rng((self._config.seed, index, self._team.rank))
         began = self._clock()
+        self.network.begin(torch.from_numpy(self._simulator.observation).to(self._device), self._team)
         corrections = self._config.corrections
-        rollout.recorder.restarted(self._practice.deal(index, corrections, np.random.default_rng(seed)))
+        rollout.restarted(self._practice.deal(index, corrections, random))
         taught = self._imitation.prepare(corrections, self._scaler.scale)
-        yield from rollout.collect(self._law, random, self._clock, self._practice.slots)
+        log_deviation = self.network.log_deviation.detach().cpu().numpy()
+        noise = random.standard_normal(rollout.shape, np.float32) * np.exp(log_deviation)
+        yield from rollout.collect(self._law, noise, self._clock, self._practice.slots)
         collected = self._clock()
 
-        terms = rollout.reward_terms()
-        samples = yield from rollout.samples(terms, self._scaler, settings)
+        samples = rollout.samples(self._scaler, settings, log_deviation)
         elapsed = min(self.curriculum.env_steps / settings.schedule_env_steps, 1.0)
         learning_rate = settings.learning_rate * (1 - elapsed * (1 - settings.final_learning_rate_share))
         warming = self._is_warming()
         losses = yield from self._optimisation.run(
-            rollout.inputs(), samples, self._imitation, learning_rate, warming, random
+            self._passes, samples, self._imitation, learning_rate, warming, random
         )
-        self.network.include(rollout.observations(), self._team)
+        self.network.include(torch.from_numpy(rollout.observations()).to(self._device), self._team)
         check_finite(self.network)
 
         outcomes = Outcomes(*map(np.concatenate, zip(*self._team.gathered(rollout.outcomes(), Outcomes))))
@@ -109,7 +118,7 @@ class PpoLearner:
             **losses,
             **taught,
             **({"corrections/practising": self._practice.slots} if taught else {}),
-            **self._charts(terms, samples),
+            **self._charts(rollout.terms, samples),
             "charts/learning_rate": learning_rate,
             "time/rollout_s": collected - began,
             "time/env_s": rollout.env_s,
@@ -132,13 +141,13 @@ class PpoLearner:
             # The crop of a label from another farm would be cut from the wrong map.
             driven = [correction for correction in driven if self._task.owns(correction.situation)]
         self._imitation = self._imitation_of(driven)
-        self._rollout.recorder.restarted(self._practice.choose(corrections))
+        self._rollout.restarted(self._practice.choose(corrections))
 
     def harvest(self) -> list[Harvest]:
         return []
 
     def mishaps(self) -> list[Mishap]:
-        return self._rollout.recorder.take()
+        return self._rollout.mishaps()
 
     def driver(self) -> PolicyDriver:
         return PolicyDriver(self._task.spec, self._config, self.network.state_dict(), device=self._device)
@@ -167,7 +176,7 @@ class PpoLearner:
         if restore_simulator(self._simulator, state["simulator"]):
             self._scaler.returns = state["discounted_returns"].numpy()
             self._practice.slots = state["practising"]
-            self._rollout.recorder.restarted(np.arange(len(self._simulator.state)))
+            self._rollout.restarted(np.arange(len(self._simulator.state)))
             return True
         self._begin_episodes()
         return False
@@ -199,8 +208,12 @@ class PpoLearner:
 
     def _begin_stage(self) -> None:
         self._simulator = self._task.training(self.curriculum.stage, self._count)
-        self._rollout = Rollout(self.network, self._simulator, self._config.ppo.rollout_steps, self._workers)
-        self._practice = Practice(self._task, self._simulator, self._config.ppo.rollout_steps)
+        steps, observation = self._config.ppo.rollout_steps, self._simulator.observation
+        self._passes = passes_for(
+            self.network, self._weights, observation, steps * self._count, self._workers
+        )
+        self._rollout = Rollout(self._passes, self._simulator, steps, self._workers)
+        self._practice = Practice(self._task, self._simulator, steps)
         self._practice.choose(self._corrections)
         self._begin_episodes()
 
@@ -210,7 +223,7 @@ class PpoLearner:
         )
         stepping.begin(self._simulator)
         self._practice.slots = 0
-        self._rollout.recorder.restarted(np.arange(len(self._simulator.state)))
+        self._rollout.restarted(np.arange(len(self._simulator.state)))
         self._scaler.returns = np.zeros_like(self._scaler.returns)
 
     def _charts(self, terms: Floats, samples: Samples) -> Scalars:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from acres_rl.protocol.settings.training import PpoSettings
 from acres_rl.sim.arrays import Floats, Integers
 from acres_rl.sim.kernels import allocating_kernel, clip, kernel
 
@@ -41,6 +42,14 @@ class Objective(NamedTuple):
     value_clip: float
     value_weight: float
 
+    @classmethod
+    def of(
+        cls, samples: Samples, rows: Integers, log_deviation: Floats, settings: PpoSettings
+    ) -> "Objective":
+        centre, spread = _centre_and_spread(samples.advantage, rows)
+        limits = map(float, (settings.clip, settings.value_clip, settings.value_weight))
+        return cls(log_deviation, np.exp(-log_deviation), 1 / len(rows), centre, spread + 1e-8, *limits)
+
 
 class Totals(NamedTuple):
     diagnostics: Floats
@@ -64,7 +73,7 @@ def log_densities(samples: Floats, means: Floats, log_deviation: Floats) -> Floa
 def to_slopes(
     means: Floats, values: Floats, rows: Integers, samples: Samples, objective: Objective, totals: Totals
 ) -> None:
-    """Overwrites the outputs for some rows, (n, axes) and (n, 1), with the loss's slopes by them."""
+    """Overwrites some rows' outputs, the first columns of `means` and `values`, with the loss's slopes."""
     share, sharpness = objective.share, objective.sharpness
     for index, row in enumerate(rows):
         mean, sample = means[index], samples.sample[row]
@@ -73,7 +82,7 @@ def to_slopes(
         clipped_ratio = clip(ratio, 1 - objective.clip, 1 + objective.clip)
         is_clipped = clipped_ratio * advantage < ratio * advantage
         slope = 0.0 if is_clipped else -share * ratio * advantage
-        for axis in range(len(mean)):
+        for axis in range(len(sample)):
             score = (sample[axis] - mean[axis]) * sharpness[axis]
             totals.deviation_slopes[axis] += slope * (score * score - 1)
             mean[axis] = slope * score * sharpness[axis]
@@ -89,6 +98,16 @@ def to_slopes(
         totals.diagnostics[VALUE] += share * 0.5 * (clipped_error if is_held else error) ** 2
         totals.diagnostics[APPROX_KL] += share * (ratio - 1 - log_ratio)
         totals.diagnostics[CLIP_FRACTION] += share * (ratio != clipped_ratio)
+
+
+@kernel
+def _centre_and_spread(values: Floats, rows: Integers) -> tuple[float, float]:
+    total = squares = 0.0
+    for row in rows:
+        total += values[row]
+    for row in rows:
+        squares += (values[row] - total / len(rows)) ** 2
+    return total / len(rows), math.sqrt(squares / (len(rows) - 1))
 
 
 @kernel

@@ -2,22 +2,23 @@
 
 import math
 from collections.abc import Generator, Iterator
+from functools import partial
 
 import numpy as np
-import torch
 from torch import Tensor
 
 from acres_rl.learners.adam import Adam
+from acres_rl.learners.chunks import summed_in_chunks
 from acres_rl.learners.learner import Scalars
-from acres_rl.learners.networks import ActorCritic, Inputs
-from acres_rl.learners.ppo.gradients import Gradients
 from acres_rl.learners.ppo.imitation import Imitation
-from acres_rl.learners.ppo.losses import APPROX_KL, DIAGNOSTICS, Samples, entropy
+from acres_rl.learners.ppo.losses import APPROX_KL, DIAGNOSTICS, Objective, Samples, entropy
+from acres_rl.learners.ppo.passes import Passes
+from acres_rl.learners.ppo.weights import Weights
 from acres_rl.learners.team import Team
 from acres_rl.protocol.errors import NotFiniteError
 from acres_rl.protocol.settings.training import PpoSettings
-from acres_rl.sim.arrays import Integers
-from acres_rl.sim.workers import Workers
+from acres_rl.sim.arrays import Floats, Integers
+from acres_rl.sim.workers import Workers, even_slices
 
 SCALAR_NAMES = (
     *(f"losses/{name}" for name in (*DIAGNOSTICS, "grad_norm", "entropy", "kl_stop")),
@@ -26,40 +27,30 @@ SCALAR_NAMES = (
 
 
 class Optimisation:
-    """The parameters' gradients are views of one vector, which follow the diagnostics in it."""
-
-    def __init__(self, network: ActorCritic, settings: PpoSettings, workers: Workers, team: Team) -> None:
-        self._network, self.settings, self._team = network, settings, team
-        self._gradients, self._parameters = Gradients(network, workers), dict(network.named_parameters())
-        sizes = [len(DIAGNOSTICS), *(parameter.numel() for parameter in self._parameters.values())]
-        self._vector = torch.zeros(sum(sizes), device=network.log_deviation.device)
-        self._diagnostics, *parts = torch.split(self._vector, sizes)
-        for parameter, part in zip(self._parameters.values(), parts):
-            parameter.grad = part.view_as(parameter)
-        is_critic = [False, *(name.startswith("critic.") for name in self._parameters)]
-        self._of_critic = torch.tensor(np.repeat(is_critic, sizes)[len(DIAGNOSTICS) :]).to(self._vector)
-        self.adam = Adam(self._parameters.values(), epsilon=1e-5)
+    def __init__(self, weights: Weights, settings: PpoSettings, workers: Workers, team: Team) -> None:
+        self._weights, self.settings, self._workers, self._team = weights, settings, workers, team
+        self._gradients = {name: weights.gradient_of(name) for name in weights.parts}
+        self.adam = Adam(weights.parts.values(), epsilon=1e-5)
 
     def run(
         self,
-        inputs: Inputs,
+        passes: Passes,
         samples: Samples,
         imitation: Imitation,
         learning_rate: float,
         warming: bool,
-        random: torch.Generator,
+        random: np.random.Generator,
     ) -> Generator[None, None, Scalars]:
         """While the critic is `warming` up, only people's labels move the policy."""
-        settings, history, steps = self.settings, [], 0
-        gradient = self._vector[len(DIAGNOSTICS) :]
-        moving = [not warming or self._moves_while_warming(name, imitation) for name in self._parameters]
+        settings, weights, history, steps = self.settings, self._weights, [], 0
+        moving = [not warming or self._moves_while_warming(name, imitation) for name in weights.parts]
         for rows in self._minibatches(len(samples.sample), random):
-            self._vector.copy_((yield from self._gradients(inputs, samples, rows, settings)))
-            if warming:
-                gradient *= self._of_critic
+            yield from self.find_gradients(passes, samples, rows)
+            for name, gradient in self._gradients.items() if warming else ():
+                gradient *= name == "critic"
             imitation.add_gradients(random)
-            self._team.average(self._vector)
-            history.append([*self._diagnostics.tolist(), self._clip(gradient)])
+            self._team.average(weights.found)
+            history.append([*weights.figures.tolist(), self._clip()])
             if not math.isfinite(sum(history[-1])):
                 raise NotFiniteError("a gradient")
             if 0 < settings.kl_stop < history[-1][APPROX_KL]:
@@ -67,34 +58,44 @@ class Optimisation:
             self.adam.step(learning_rate, moving=moving)
             steps += 1
             yield
-        spread = entropy(self._network.log_deviation.detach().cpu().numpy())
         figures = [
             *np.mean(history, axis=0).tolist(),
-            spread,
+            entropy(self._log_deviation),
             len(history) - steps,
             steps / settings.minibatches,
         ]
         return dict(zip(SCALAR_NAMES, figures))
 
-    def _minibatches(self, count: int, random: torch.Generator) -> Iterator[Integers]:
+    def find_gradients(self, passes: Passes, samples: Samples, rows: Integers) -> Generator[None]:
+        passes.refresh()
+        objective = Objective.of(samples, rows, self._log_deviation, self.settings)
+        work = partial(passes.gradients, samples, objective)
+        (total,) = yield from summed_in_chunks(work, passes.chunks(rows), self._workers)
+        self._weights.found.copy_(total)
+        self._gradients["log_deviation"] -= self.settings.entropy_weight
+
+    @property
+    def _log_deviation(self) -> Floats:
+        return self._weights.parts["log_deviation"].cpu().numpy()
+
+    def _minibatches(self, count: int, random: np.random.Generator) -> Iterator[Integers]:
         for _ in range(self.settings.epochs):
-            yield from np.array_split(
-                torch.randperm(count, generator=random).numpy(), self.settings.minibatches
-            )
+            order = random.permutation(count)
+            yield from (order[share] for share in even_slices(count, self.settings.minibatches))
 
     @staticmethod
     def _moves_while_warming(name: str, imitation: Imitation) -> bool:
-        return name.startswith("critic.") or (bool(imitation.weight) and name != "log_deviation")
+        return name == "critic" or (bool(imitation.weight) and name != "log_deviation")
 
-    def _clip(self, gradient: Tensor) -> float:
+    def _clip(self) -> float:
         """Gives the norm of the whole gradient, as it was."""
-        most, norm = self.settings.max_grad_norm, float(gradient.norm())
-        if self.settings.clip_apart:
-            critics = gradient * self._of_critic
-            actors, critics = (
-                part * min(most / (float(part.norm()) + 1e-6), 1) for part in (gradient - critics, critics)
-            )
-            gradient.copy_(actors + critics)
-        elif norm > most:
-            gradient *= most / norm
+        if not self.settings.clip_apart:
+            return self._clip_together(self._weights.gradient)
+        actors = dict(self._gradients)
+        return math.hypot(self._clip_together(actors.pop("critic")), self._clip_together(*actors.values()))
+
+    def _clip_together(self, *gradients: Tensor) -> float:
+        norm = math.sqrt(sum(float(gradient.dot(gradient)) for gradient in gradients))
+        for gradient in gradients if norm > self.settings.max_grad_norm else ():
+            gradient *= self.settings.max_grad_norm / norm
         return norm

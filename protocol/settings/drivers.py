@@ -18,6 +18,16 @@ class ObservationSettings(Section, frozen=True):
     privileged_critic: Annotated[bool, means_for_good("Show the critic the episode's hidden draws")] = False
 
 
+class LeastSpreadSettings(Section, frozen=True):
+    """An input that hardly varies at first would otherwise drown out the others once it does."""
+
+    motion: Annotated[NonNegative, means("Each input of proprioception is divided by at least this")] = 0.3
+    path_m: Annotated[NonNegative, means("The path's points are divided by at least this")] = 1.0
+    metres_left_m: Annotated[NonNegative, means("The metres left are divided by at least this")] = 10.0
+    lidar_m: Annotated[NonNegative, means("The LiDAR's sectors are divided by at least this")] = 20.0
+    ground: Annotated[NonNegative, means("The harm of the ground is divided by at least this")] = 0.5
+
+
 class ReferenceSettings(Section, frozen=True):
     """The first seven come from benchmarks/tuning.py. Every score is judged against them, so they stay."""
 

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from msgspec import Meta
 
 from acres_rl.protocol.settings.drivers import (
+    LeastSpreadSettings,
     ObservationSettings,
     ReferenceSettings,
     ResidualSettings,
@@ -42,7 +43,7 @@ GYM = ("gym_id", "gym_path", "gym_max_steps")
 OWN_SETTINGS = {
     "scouting": (
         *("farm", "vehicle", "sensors", "randomisation", "rewards"),
-        *("reference", "shield", "observation", "residual"),
+        *("reference", "shield", "observation", "least_spread", "residual"),
         *(
             f"env.{name}"
             for name in EnvSettings.__struct_fields__
@@ -53,7 +54,7 @@ OWN_SETTINGS = {
     "slalom": ("slalom",),
     "urban": ("logs", "urban", "validation.tracks"),
     "gym": (*(f"env.{name}" for name in GYM), "validation.episodes"),
-    "ppo": ("ppo", "corrections", "observation", "residual", "ranks"),
+    "ppo": ("ppo", "corrections", "observation", "least_spread", "residual", "ranks"),
     "dagger": ("dagger",),
     "urban_driver": ("urban_driver",),
 }
@@ -169,6 +170,7 @@ class Config(Section, frozen=True):
     reference: ReferenceSettings = ReferenceSettings()
     shield: ShieldSettings = ShieldSettings()
     observation: ObservationSettings = ObservationSettings()
+    least_spread: LeastSpreadSettings = LeastSpreadSettings()
     residual: ResidualSettings = ResidualSettings()
     slalom: SlalomSettings = SlalomSettings()
     logs: Annotated[LogSettings, means_for_good("The driving logs")] = LogSettings()

@@ -14,7 +14,7 @@ from acres_rl.sim.gym_task.worker import WORKER_LOST
 from acres_rl.sim.records import Record, empty_rows
 from acres_rl.sim.snapshots import Snapshot
 from acres_rl.sim.stepping import blank_step
-from acres_rl.sim.task import NOT_ENDED, OWN_STAGE, Outcomes, TaskSpec
+from acres_rl.sim.task import NOT_ENDED, OWN_STAGE, Batch, Outcomes, TaskSpec
 from acres_rl.sim.workers import Workers
 
 # Workers that die this often, with no episode ending in between, would never get anywhere.
@@ -75,6 +75,9 @@ class GymSimulator:
         self.state["steps"][going] += 1
         self.state["earned"] += terms[:, 0]
         return terms, ending
+
+    def parts(self, shares: Sequence[slice]) -> Sequence[Batch]:
+        return ()
 
     def observe(self) -> None:
         """The observation is kept, since it cannot be made again."""

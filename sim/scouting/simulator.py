@@ -22,7 +22,7 @@ from acres_rl.sim.scouting.starting import start_episode
 from acres_rl.sim.scouting.state import DRAWN, Episode, Rules, World
 from acres_rl.sim.snapshots import Snapshot, converted
 from acres_rl.sim.stepping import blank_step
-from acres_rl.sim.task import NOT_ENDED, Outcomes, TaskSpec
+from acres_rl.sim.task import NOT_ENDED, Batch, Outcomes, TaskSpec
 from acres_rl.sim.workers import Workers
 
 # A thread is not worth waking for fewer.
@@ -61,18 +61,27 @@ class ScoutingSimulator:
         self.state["stream"]["counter"] = stream_seeds(seed, len(self.state))
 
     def reset(self, slots: Integers) -> None:
-        _reset(self.state, slots, self.world, self._rules)
-        self._observe(slots)
+        self._observe(slots, restart=True)
 
     def step(self, actions: Floats, by_person: bool = False) -> tuple[Floats, Integers]:
         actions, terms, ending = blank_step(self, actions)
 
         def step_share(share: slice) -> None:
-            slots = (share.start, share.stop)
-            _step(self.state, slots, actions, by_person, terms, ending, self._views, self.world, self._rules)
+            self.step_slots(share.start, actions[share], by_person, terms[share], ending[share])
 
-        self._workers.map(step_share, self._shares)
+        if len(self._shares) == 1:
+            self.step_slots(0, actions, by_person, terms, ending)
+        else:
+            self._workers.map(step_share, self._shares)
         return terms, ending
+
+    def step_slots(
+        self, first: int, actions: Floats, by_person: bool, terms: Floats, ending: Integers
+    ) -> None:
+        _step(self.state, first, actions, by_person, terms, ending, self._views, self.world, self._rules)
+
+    def parts(self, shares: Sequence[slice]) -> Sequence[Batch]:
+        return [_Part(self, share) for share in shares]
 
     def observe(self) -> None:
         self._observe(np.arange(len(self.state)))
@@ -127,14 +136,22 @@ class ScoutingSimulator:
         _redraw(self.state, slots)
         self._observe(slots)
 
-    def _observe(self, slots: Integers) -> None:
-        _observe(self.state, slots, self._views, self.world, self._rules)
+    def _observe(self, slots: Integers, restart: bool = False) -> None:
+        _observe(self.state, slots, restart, self._views, self.world, self._rules)
 
 
-@kernel
-def _reset(state: Rows, slots: Integers, world: World, rules: Rules) -> None:
-    for slot in slots:
-        start_episode(state[slot], world, rules)
+class _Part:
+    def __init__(self, whole: ScoutingSimulator, slots: slice) -> None:
+        self._whole, self._first = whole, slots.start
+        self.spec, self.state, self.observation = whole.spec, whole.state[slots], whole.observation[slots]
+
+    def reset(self, slots: Integers) -> None:
+        self._whole.reset(slots + self._first)
+
+    def step(self, actions: Floats, by_person: bool = False) -> tuple[Floats, Integers]:
+        actions, terms, ending = blank_step(self, actions)
+        self._whole.step_slots(self._first, actions, by_person, terms, ending)
+        return terms, ending
 
 
 @kernel
@@ -146,7 +163,7 @@ def _redraw(state: Rows, slots: Integers) -> None:
 @allocating_kernel
 def _step(
     state: Rows,
-    slots: tuple[int, int],
+    first: int,
     actions: Floats,
     by_person: bool,
     terms: Floats,
@@ -156,19 +173,22 @@ def _step(
     rules: Rules,
 ) -> None:
     scratch = np.empty(HAZARDS_SHAPE)
-    for slot in range(*slots):
+    for index in range(len(actions)):
+        slot = first + index
         episode, scan = state[slot], views.scans[slot]
         if episode.ending == NOT_ENDED:
             command, speed_mps, readings = episode.command, episode.body.speed_mps, episode.readings
             orders = take_command(
-                command, actions[slot], by_person, speed_mps, readings, scan, scratch, world, rules
+                command, actions[index], by_person, speed_mps, readings, scan, scratch, world, rules
             )
-            step_episode(episode, orders, terms[slot], world, rules)
+            step_episode(episode, orders, terms[index], world, rules)
             observe_episode(episode, views.observation[slot], scan, world, rules)
-            ending[slot] = episode.ending
+            ending[index] = episode.ending
 
 
 @kernel
-def _observe(state: Rows, slots: Integers, views: Views, world: World, rules: Rules) -> None:
+def _observe(state: Rows, slots: Integers, restart: bool, views: Views, world: World, rules: Rules) -> None:
     for slot in slots:
+        if restart:
+            start_episode(state[slot], world, rules)
         observe_episode(state[slot], views.observation[slot], views.scans[slot], world, rules)

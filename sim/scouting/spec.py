@@ -7,7 +7,7 @@ from acres_rl.protocol.settings.training import Config
 from acres_rl.sim.scouting import inputs
 from acres_rl.sim.scouting.farm.ground import Ground
 from acres_rl.sim.scouting.lidar import BEAMS
-from acres_rl.sim.scouting.observation import GROUPS, RESOLUTION
+from acres_rl.sim.scouting.observation import GROUPS, PATH_AHEAD_M, RESOLUTION
 from acres_rl.sim.scouting.vehicle import STEP_S
 from acres_rl.sim.task import ActionAxis, Ending, ObservationGroup, RewardTerm, TaskSpec
 
@@ -81,6 +81,15 @@ def spec_for(config: Config, ground: Ground) -> TaskSpec:
         *(group._replace(inputs_of="neither") if unread.get(group.name) else group for group in GROUPS),
         *(group for group, wanted in further.items() if wanted),
     )
+    least = config.least_spread
+    spreads: dict[str, float | tuple[float, ...]] = {
+        "proprioception": least.motion,
+        "path": (least.path_m,) * 2 * len(PATH_AHEAD_M) + (least.metres_left_m,),
+        "polar_path": (0.0,) * (inputs.POLAR_SIZE - 1) + (least.metres_left_m,),
+        "lidar": least.lidar_m,
+        "ground": least.ground,
+    }
+    groups = tuple(group._replace(least_spread=spreads.get(group.name, 0.0)) for group in groups)
     spec = replace(SPEC, observation=groups, crop=inputs.map_crop(ground) if is_conv else None)
     if config.residual.enabled:
         # It covers its loops from the start, so only the cost tells two policies apart.

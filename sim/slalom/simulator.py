@@ -16,7 +16,7 @@ from acres_rl.sim.slalom import arm, course
 from acres_rl.sim.slalom.spec import COLLISION, ENDING, PROGRESS, SPEC, SUCCESS, TIMEOUT
 from acres_rl.sim.snapshots import Snapshot, converted
 from acres_rl.sim.stepping import blank_step
-from acres_rl.sim.task import NOT_ENDED, OWN_STAGE, Outcomes
+from acres_rl.sim.task import NOT_ENDED, OWN_STAGE, Batch, Outcomes
 
 # Rewards are for PPO alone. They are one for each gap between posts, and this for success or a touch.
 ENDING_REWARD = 1.0
@@ -56,6 +56,9 @@ class SlalomSimulator:
         actions, terms, ending = blank_step(self, actions)
         _step(self.state, actions, terms, ending, self.observation, self._rules)
         return terms, ending
+
+    def parts(self, shares: Sequence[slice]) -> Sequence[Batch]:
+        return ()
 
     def observe(self) -> None:
         _observe_all(self.state, self.observation)

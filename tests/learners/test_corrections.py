@@ -34,7 +34,7 @@ def test_full_lock_is_learnt_and_the_deviation_and_critic_are_left_alone():
         torch.optim.Adam(network.parameters(), 3e-3),
     )
     imitation.prepare(CorrectionSettings(), reward_scale=1.0)
-    random = torch.Generator().manual_seed(0)
+    random = np.random.default_rng(0)
     for _ in range(200):
         adam.zero_grad()
         imitation.add_gradients(random)

@@ -1,24 +1,18 @@
-import time
-
 import numpy as np
 import pytest
 import torch
 
 from acres_rl.learners.networks import network_for
-from acres_rl.learners.normalisers import RewardScaler
-from acres_rl.learners.ppo.rollout import Rollout
 from acres_rl.protocol.settings.training import Config
 from acres_rl.sim import evaluation, stepping
 from acres_rl.sim.evaluation import completed
-from acres_rl.sim.residual import ActionLaw
-from acres_rl.sim.workers import Workers
 
-from rig import train
+from rig import rolled_out, train
 
 
 def test_it_learns_transits_from_random_weights(make_learner, make_task):
     learner = make_learner(
-        {"env.num_envs": 512, "ppo.epochs": 1, "ppo.minibatches": 8, "ppo.learning_rate": 3e-3}
+        {"env.num_envs": 128, "ppo.rollout_steps": 16, "ppo.minibatches": 4, "ppo.learning_rate": 5e-3}
         | {"network.hidden": [32, 32], "ppo.gamma": 0.97}
     )
     task = make_task(changes={"validation.transits": 100})
@@ -38,13 +32,26 @@ def test_it_learns_transits_from_random_weights(make_learner, make_task):
 
 
 def test_a_restored_learner_goes_on_exactly_with_other_workers(make_learner):
-    size = {"env.num_envs": 256}
+    size = {"env.num_envs": 256, "env.timeout_factor": 0.1, "env.timeout_margin_s": 0, "network.hidden": [64]}
     original, restored = make_learner(size), make_learner(size, workers=2)
     train(original, range(5))
     state = original.state()
     expected = train(original, range(5, 10))
     assert restored.restore(state)
     assert train(restored, range(5, 10)) == expected
+
+
+def test_each_thread_s_failures_play_back_to_their_end(make_task):
+    task = make_task(changes={"env.lost_m": 0.2})
+    simulator = task.training(task.config.curriculum.stages[0], 96)
+    simulator.seed((3,))
+    stepping.begin(simulator)
+    rollout, _ = rolled_out(network_for(task.spec, task.config), simulator, 70, task.config, workers=3)
+    mishaps = rollout.mishaps()
+    assert 6 <= len(mishaps) <= 6 * len({mishap.ending for mishap in mishaps})
+    for mishap in mishaps:
+        again = task.cab(simulator.snapshot(mishap.start)).simulator
+        assert [again.step(action[None])[1][0] for action in mishap.actions][-1] == mishap.ending
 
 
 def test_a_changed_number_of_environments_starts_new_episodes(make_learner):
@@ -58,7 +65,8 @@ def test_a_changed_number_of_environments_starts_new_episodes(make_learner):
 def test_the_first_minibatch_s_ratio_is_one(make_learner, bfloat16, monkeypatch):
     monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"avx512_bf16": True})
     learner = make_learner(
-        {"ppo.epochs": 1, "ppo.minibatches": 1, "network.amp_bf16": bfloat16, "ppo.learning_rate": 0.01}
+        {"ppo.epochs": 1, "ppo.minibatches": 1, "ppo.learning_rate": 0.01}
+        | {"network.amp_bf16": bfloat16, "network.hidden": [160]}
     )
     assert max(row["losses/approx_kl"] for row in train(learner, range(10))) < 1e-6
 
@@ -85,9 +93,9 @@ def test_only_a_time_limit_bootstraps_and_from_the_final_observation(make_task, 
     stepping.begin(simulator)
     twin.state[:] = simulator.state
     network = network_for(simulator.spec, config).requires_grad_(False)
-    rollout = Rollout(network, simulator, 1, Workers(1))
-    completed(rollout.collect(ActionLaw(), torch.Generator().manual_seed(0), time.perf_counter))
-    samples = completed(rollout.samples(0 * rollout.reward_terms(), RewardScaler(8, 0.995), config.ppo))
+    rollout, sampled = rolled_out(network, simulator, 1, config)
+    rollout.terms[:] = 0
+    samples = sampled()
     assert (twin.step(np.tanh(samples.sample))[1] >= 0).all()
     final_values = network.critic(network.normaliser(torch.from_numpy(twin.observation)))[:, 0]
     assert np.allclose(samples.target, 0.995 * final_values * bootstraps, atol=1e-5)

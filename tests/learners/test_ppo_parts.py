@@ -7,10 +7,13 @@ from torch import distributions
 
 from acres_rl.learners.networks import network_for
 from acres_rl.learners.normalisers import RewardScaler, RunningMoments
+from acres_rl.learners.ppo import products
 from acres_rl.learners.ppo.advantages import estimate_advantages
-from acres_rl.learners.ppo.gradients import Gradients
 from acres_rl.learners.ppo.losses import DIAGNOSTICS, Objective, Samples, Totals, log_densities, to_slopes
-from acres_rl.learners.ppo.products import product
+from acres_rl.learners.ppo.optimisation import Optimisation
+from acres_rl.learners.ppo.passes import passes_for
+from acres_rl.learners.ppo.weights import Weights
+from acres_rl.learners.team import ALONE
 from acres_rl.protocol.settings.training import Config, PpoSettings
 from acres_rl.sim.evaluation import completed
 from acres_rl.sim.scouting.spec import SPEC
@@ -50,17 +53,26 @@ def test_clipped_losses_by_hand():
         ({}, 2500),
         ({"network.hidden": [7, 33, 16], "observation.privileged_critic": True}, 301),
         ({"network.hidden": [48]}, 5),
+        ({"network.hidden": [520]}, 2100),
         ({"network.kind": "conv"}, 20),
     ],
 )
-def test_gradients_are_those_of_autograd_through_torch_s_squashed_normal(
+def test_outputs_and_gradients_are_those_of_autograd_through_torch_s_squashed_normal(
     make_task, small_farm, settings, count
 ):
     task, random = make_task(small_farm, settings), torch.Generator().manual_seed(0)
     network, ppo = network_for(task.spec, task.config), PpoSettings(entropy_weight=0.1)
     network.actor.head.weight.data *= 30
-    inputs = network.inputs(torch.randn((count, task.spec.observation_size), generator=random))
-    mean, value = network(inputs)
+    observation = torch.randn((count, task.spec.observation_size), generator=random)
+    network.include(observation / 2 + 0.3)
+    observation[0] *= 100
+    weights = Weights(network, len(DIAGNOSTICS))
+    weights.vector += 0.003 * torch.randn(len(weights.vector), generator=random)
+    mean, value = network(network.inputs(observation))
+    passes = passes_for(network, weights, observation.numpy(), count, Workers(2))
+    passes.refresh()
+    for found, expected in zip(passes.look(observation.numpy(), 0), (mean, value)):
+        np.testing.assert_allclose(found, expected.detach(), rtol=1e-4, atol=1e-4)
     noise = torch.randn((5, count, 2), generator=random)
     sample, old_mean, old_value = (
         part.detach() for part in (mean + 0.3 * noise[0], mean + 0.1 * noise[1], value + 0.3 * noise[2, :, 0])
@@ -68,7 +80,8 @@ def test_gradients_are_those_of_autograd_through_torch_s_squashed_normal(
     target, advantage = noise[3:, :, 0]
     old = log_densities(sample.numpy(), old_mean.numpy(), network.log_deviation.detach().numpy())
     samples = Samples(sample.numpy(), old, *(part.numpy().copy() for part in (old_value, target, advantage)))
-    found = completed(Gradients(network, Workers(2))(inputs, samples, np.arange(count)[::-1].copy(), ppo))
+    optimisation = Optimisation(weights, ppo, Workers(2), ALONE)
+    completed(optimisation.find_gradients(passes, samples, np.arange(count)[::-1].copy()))
 
     def log_probability(centre, deviation):
         squash = distributions.TanhTransform(cache_size=1)
@@ -83,7 +96,7 @@ def test_gradients_are_those_of_autograd_through_torch_s_squashed_normal(
         0.25 * errors.square().max(0).values.mean() - 0.1 * distributions.Normal(0, deviation).entropy().sum()
     )
     expected = torch.cat([one.flatten() for one in torch.autograd.grad(loss, list(network.parameters()))])
-    torch.testing.assert_close(found[len(DIAGNOSTICS) :], expected, rtol=1e-3, atol=2e-5)
+    torch.testing.assert_close(weights.gradient, expected, rtol=1e-3, atol=2e-5)
 
 
 def test_a_new_policy_drives_forwards_at_2_8_mps():
@@ -103,6 +116,18 @@ def test_running_moments_equal_those_of_all_samples(sizes):
     assert np.allclose(moments.variance, samples.var(0))
 
 
+def test_an_input_that_has_not_varied_is_not_blown_up_and_an_inherited_one_keeps_its_scale():
+    new, inherited = (RunningMoments(2, np.array([10.0, 0.5])) for _ in range(2))
+    samples = torch.tensor([[30.0, -3], [30, 3]])
+    new.guess(samples[:1])
+    assert new(torch.tensor([[20.0, -2]]))[0].tolist() == pytest.approx([-1, 1], abs=0.2)
+    new.include(samples)
+    assert new(torch.tensor([[20.0, 6]]))[0].tolist() == pytest.approx([-1, 2])
+    inherited.variance.fill_(4.0)
+    inherited.include(samples)
+    assert inherited(torch.tensor([[20.0, 6]]))[0].tolist() == pytest.approx([-5, 2])
+
+
 def test_scaled_rewards_are_clipped_but_endings_and_shaping_are_not():
     scaler = RewardScaler(2, gamma=0.9)
     scaler.moments.count += 1e15
@@ -112,13 +137,20 @@ def test_scaled_rewards_are_clipped_but_endings_and_shaping_are_not():
     assert scaler.returns.tolist() == [-50, 0]
 
 
-@given(st.integers(1, 20), st.integers(1, 40), st.integers(1, 50), st.booleans())
+@given(st.integers(1, 20), st.integers(1, 40), st.integers(1, 130), st.booleans())
 def test_small_products_are_numpy_s_and_write_nothing_else(rows, depth, columns, transposed):
-    random = np.random.default_rng(0)
-    left, right = (
-        random.normal(size=shape).astype(np.float32) for shape in ((rows, depth), (depth, columns))
-    )
-    room = np.full(rows * columns + 200, 7, np.float32)
-    found = product(np.asfortranarray(left) if transposed else left, right, room[100:])
-    np.testing.assert_allclose(found, left @ right, atol=1e-4)
-    assert set(room[:100]) == set(room[-100:]) == {7}
+    random, corner = np.random.default_rng(0), np.s_[:rows, : products.padded(columns)]
+    left, right, before = random.normal(size=(3, 50, 160)).astype(np.float32)
+    plain = left[:rows, :depth] @ right[:depth, corner[1]]
+    for fate, wanted in (
+        (products.STORED, plain),
+        (products.RECTIFIED, plain.clip(0)),
+        (products.ADDED, plain + before[corner]),
+        (products.WHERE_ACTIVE, plain * (before[corner] > 0)),
+    ):
+        found, expected = before.copy(), before.copy()
+        expected[corner] = wanted
+        products.multiply(
+            found, np.asfortranarray(left) if transposed else left, right, (rows, depth, columns), fate
+        )
+        np.testing.assert_allclose(found, expected, atol=1e-4)

@@ -1,19 +1,12 @@
-import time
-
 import numpy as np
 import pytest
 import torch
 
 from acres_rl.learners.corrections import Correction, Take
 from acres_rl.learners.networks import network_for
-from acres_rl.learners.normalisers import RewardScaler
-from acres_rl.learners.ppo.rollout import Rollout
 from acres_rl.sim import stepping
-from acres_rl.sim.evaluation import completed
-from acres_rl.sim.residual import ActionLaw
-from acres_rl.sim.workers import Workers
 
-from rig import TINY_RESIDUAL, train
+from rig import TINY_RESIDUAL, rolled_out, train
 
 
 @pytest.fixture
@@ -55,14 +48,9 @@ def test_shaping_leaves_the_advantages_alone_even_at_a_time_limit(begun):
         task, simulator = begun(
             {"rewards.shaping": shaping, "env.timeout_factor": 0.01, "env.timeout_margin_s": 0}
         )
-        rollout = Rollout(network_for(task.spec, task.config), simulator, 16, Workers(1))
-        law = ActionLaw.of(task.spec, task.config.residual)
-        completed(rollout.collect(law, torch.Generator().manual_seed(0), time.perf_counter))
+        rollout, samples = rolled_out(network_for(task.spec, task.config), simulator, 16, task.config)
         assert len(rollout.outcomes().ending) > 64
-        terms = rollout.reward_terms()
-        return terms.sum(), completed(
-            rollout.samples(terms, RewardScaler(64, 0.985), task.config.ppo)
-        ).advantage
+        return rollout.terms.sum(), samples().advantage
 
     (plain_reward, plain), (shaped_reward, shaped) = advantages(0), advantages(0.55)
     assert shaped_reward > plain_reward + 500
