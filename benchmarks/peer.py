@@ -15,7 +15,7 @@ class Batch(VecEnv):
     """Steps the whole batch in one call, so that the peer pays nothing for each environment."""
 
     def __init__(self, env: BatchEnv) -> None:
-        self.env = env
+        self.env, self.least_spreads = env, env.simulator.spec.least_spreads()
         super().__init__(env.num_envs, env.single_observation_space, env.single_action_space)
 
     def reset(self):
@@ -47,7 +47,17 @@ class Batch(VecEnv):
     set_attr = env_method = None
 
 
-def peer_on(env: VecEnv, config: Config, threads: int) -> PPO:
+class LeastSpreads(VecNormalize):
+    """Scales the inputs as ACRES does, which Stable-Baselines3 itself cannot."""
+
+    def _normalize_obs(self, obs, obs_rms):
+        spread = np.maximum(np.sqrt(obs_rms.var + self.epsilon), self.venv.least_spreads)
+        return np.clip((obs - obs_rms.mean) / spread, -self.clip_obs, self.clip_obs)
+
+
+def peer_on(
+    env: VecEnv, config: Config, threads: int, tanh: bool = False, least_spreads: bool = False
+) -> PPO:
     torch.set_num_threads(threads)
     ppo, hidden = config.ppo, list(config.network.hidden)
 
@@ -58,7 +68,7 @@ def peer_on(env: VecEnv, config: Config, threads: int) -> PPO:
     model = None
     model = PPO(
         "MlpPolicy",
-        VecNormalize(env, gamma=ppo.gamma),
+        (LeastSpreads if least_spreads else VecNormalize)(env, gamma=ppo.gamma),
         learning_rate=learning_rate,
         n_steps=ppo.rollout_steps,
         batch_size=config.env.num_envs * ppo.rollout_steps // ppo.minibatches,
@@ -71,17 +81,20 @@ def peer_on(env: VecEnv, config: Config, threads: int) -> PPO:
         # Its value loss lacks the factor of a half.
         vf_coef=ppo.value_weight / 2,
         max_grad_norm=ppo.max_grad_norm,
-        policy_kwargs={"net_arch": {"pi": hidden, "vf": hidden}, "activation_fn": torch.nn.ReLU},
+        policy_kwargs={
+            "net_arch": {"pi": hidden, "vf": hidden},
+            "activation_fn": torch.nn.Tanh if tanh else torch.nn.ReLU,
+        },
         device="cpu",
         seed=config.seed,
     )
     return model
 
 
-def scouting_peer(farm: str | None, config: Config, threads: int) -> PPO:
+def scouting_peer(farm: str | None, config: Config, threads: int, **choices: bool) -> PPO:
     """It gets the first actions that ACRES starts from. With its own, the vehicles would keep reversing."""
     batch = scouting_batch(config.env.num_envs, farm or "")
-    model, axes = peer_on(Batch(batch), config, threads), batch.simulator.spec.actions
+    model, axes = peer_on(Batch(batch), config, threads, **choices), batch.simulator.spec.actions
     model.policy.action_net.bias.data = torch.tensor([axis.initial_mean for axis in axes])
     model.policy.log_std.data = torch.tensor([axis.initial_deviation for axis in axes]).log()
     return model

@@ -4,8 +4,13 @@ Now and then, off the clock, the mean action drives 200 transits that training n
 """
 
 import itertools
+import math
+import random
+import statistics
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from functools import cache, partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,50 +20,74 @@ from acres_rl.protocol.settings.training import Config
 from acres_rl.sim import evaluation
 from acres_rl.sim.scouting.farm.building import cached_farm
 from acres_rl.sim.scouting.farm.survey import read_survey
+from acres_rl.sim.scouting.spec import SUCCESS
 from acres_rl.sim.scouting.task import ScoutingTask
 from acres_rl.sim.workers import Workers
 
 from bench import as_a_trainer, options
 from peer import scouting_peer
 
-GOAL, TRANSITS, JUDGED_EVERY_STEPS = 0.95, 200, 32_768
-KEYS = (
-    "env.num_envs",
-    "ppo.rollout_steps",
-    "ppo.epochs",
-    "ppo.minibatches",
-    "ppo.learning_rate",
-    "ppo.gamma",
-    "network.hidden",
+TRANSITS, MOST_FAILED, JUDGED_EVERY_STEPS = 200, 10, 16_384
+
+
+class Settings(NamedTuple):
+    """`own_choice` is `ppo.clip_apart` for ACRES, and tanh in place of ReLU for the peer."""
+
+    environments: int
+    rollout: int
+    minibatch: int
+    epochs: int
+    learning_rate: float
+    gamma: float
+    clip: float
+    entropy: float
+    width: int
+    own_choice: bool
+
+    def changes(self) -> dict[str, object]:
+        return {
+            "env.num_envs": self.environments,
+            "ppo.rollout_steps": self.rollout // self.environments,
+            "ppo.minibatches": self.rollout // self.minibatch,
+            "ppo.epochs": self.epochs,
+            "ppo.learning_rate": self.learning_rate,
+            "ppo.gamma": self.gamma,
+            "ppo.clip": self.clip,
+            "ppo.entropy_weight": self.entropy,
+            "network.hidden": [self.width] * 2,
+            "ppo.clip_apart": self.own_choice,
+        }
+
+
+CHOICES = (
+    (64, 128, 256, 512),
+    (2048, 4096, 8192, 16_384),
+    (512, 1024, 2048),
+    (2, 3, 4),
+    (1.5e-3, 3e-3, 6e-3),
+    (0.95, 0.97, 0.99),
+    (0.2, 0.35),
+    (0.001, 0.01),
+    (32, 64),
+    (False, True),
 )
-SEARCHED = [
-    (256, 16, 2, 8, 3e-3, 0.97, [32, 32]),
-    (256, 16, 4, 8, 2e-3, 0.97, [32, 32]),
-    (512, 16, 1, 8, 3e-3, 0.97, [32, 32]),
-    (512, 16, 2, 8, 3e-3, 0.97, [32, 32]),
-    (512, 16, 4, 8, 3e-3, 0.97, [32, 32]),
-    (512, 32, 4, 16, 3e-3, 0.98, [32, 32]),
-    (512, 16, 2, 8, 2e-3, 0.97, [64, 64]),
-    (512, 16, 2, 4, 6e-3, 0.97, [32, 32]),
-]
-# By --search, on the built-in farm with seed 7.
-OWN_BEST, PEERS_BEST = SEARCHED[-1], SEARCHED[2]
-
-# A trainer gives its driver after each stretch of training.
-Trainer = Callable[[ScoutingTask, int, int], Iterator[object]]
+# Each round of a search keeps this many settings, and tries each on this many further seeds.
+ROUNDS = ((48, 2), (12, 4), (4, 10))
 
 
-def own(task: ScoutingTask, updates: int, threads: int) -> Iterator[object]:
-    task = ScoutingTask(task.farm, task.config, workers := Workers(threads))
-    learner, numbers = PpoLearner(task, task.config, workers, time.perf_counter), itertools.count(1)
+def own(task: ScoutingTask, config: Config, updates: int, threads: int) -> Iterator[object]:
+    task = ScoutingTask(task.farm, config, workers := Workers(threads))
+    learner, numbers = PpoLearner(task, config, workers, time.perf_counter), itertools.count(1)
     while True:
-        yield learner.driver()
+        yield learner.driver
         for index in itertools.islice(numbers, updates):
             evaluation.completed(learner.update(index))
 
 
-def peer(task: ScoutingTask, updates: int, threads: int) -> Iterator[object]:
-    model = scouting_peer(task.config.farm.file, task.config, threads)
+def peer(
+    task: ScoutingTask, config: Config, updates: int, threads: int, helped: bool = False
+) -> Iterator[object]:
+    model = scouting_peer(config.farm.file, config, threads, tanh=config.ppo.clip_apart, least_spreads=helped)
 
     class Driver:
         name = "peer"
@@ -67,48 +96,87 @@ def peer(task: ScoutingTask, updates: int, threads: int) -> Iterator[object]:
             return model.predict(model.env.normalize_obs(observation), deterministic=True)[0]
 
     while True:
-        yield Driver()
+        yield Driver
         model.learn(updates * model.n_steps * model.n_envs, reset_num_timesteps=False)
 
 
-def race(trainer: Trainer, config: Config, threads: int, most_s: float) -> str:
-    task = ScoutingTask(cached_farm(read_survey(config.farm), config.farm), config, Workers())
+TRAINERS = {"ACRES": own, "peer": peer, "helped": partial(peer, helped=True)}
+# By --search, on the built-in farm.
+BEST = {
+    "ACRES": Settings(128, 2048, 512, 3, 6e-3, 0.97, 0.35, 0.01, 32, True),
+    "peer": Settings(512, 8192, 1024, 4, 3e-3, 0.97, 0.2, 0.001, 32, False),
+    "helped": Settings(512, 8192, 1024, 4, 3e-3, 0.97, 0.2, 0.001, 32, False),
+}
+
+
+class Result(NamedTuple):
+    seconds: float
+    steps: int
+    passed: bool
+
+    def __str__(self) -> str:
+        return f"{'over ' * (not self.passed)}{self.seconds:.2f} s ({self.steps:,})"
+
+
+@cache
+def judging_task(farm: str) -> ScoutingTask:
+    config = override(Config(), {"farm.file": farm, "validation.transits": TRANSITS})
+    return ScoutingTask(cached_farm(read_survey(config.farm), config.farm), config, Workers())
+
+
+def passes(task: ScoutingTask, driver) -> bool:
+    simulator = task.validation(task.config.curriculum.stages[0])
+    steps = evaluation.drive_to_the_end(simulator, driver)
+    return all((simulator.state["ending"] > SUCCESS).sum() <= MOST_FAILED for _ in steps)
+
+
+def race(name: str, settings: Settings | None, farm: str, seed: int, threads: int, most_s: float) -> Result:
+    task = judging_task(farm)
+    config = override(task.config, {"seed": seed} | (settings.changes() if settings else {}))
     samples = config.env.num_envs * config.ppo.rollout_steps
-    drivers = trainer(task, updates := max(JUDGED_EVERY_STEPS // samples, 1), threads)
-    next(drivers)
-    seconds, steps, success = 0.0, 0, 0.0
-    while success < GOAL and seconds < most_s:
-        began, driver = time.perf_counter(), next(drivers)
+    training = TRAINERS[name](task, config, updates := max(JUDGED_EVERY_STEPS // samples, 1), threads)
+    next(training)
+    seconds, steps, passed = 0.0, 0, False
+    while not passed and seconds < most_s:
+        began, driver = time.perf_counter(), next(training)
         seconds, steps = seconds + time.perf_counter() - began, steps + updates * samples
-        outcomes = evaluation.completed(
-            evaluation.drive_to_the_end(task.validation(config.curriculum.stages[0]), driver)
-        )
-        success = evaluation.means(task.spec, outcomes)["success"]
-    return f"{trainer.__name__}, {threads} threads: {success:.1%} after {seconds:.2f} s and {steps:,} steps"
+        passed = passes(task, driver())
+    return Result(seconds, steps, passed)
+
+
+def search(name: str, farm: str, most_s: float) -> None:
+    """Halves the field again and again. A try that gives up counts double."""
+    draw, seeds = random.Random(0), itertools.count(100)
+    field = [*BEST.values(), *(Settings(*map(draw.choice, CHOICES)) for _ in range(ROUNDS[0][0]))]
+    times: dict[Settings, list[float]] = {settings: [] for settings in field}
+    for kept, tries in ROUNDS:
+        field = list(dict.fromkeys(field))[:kept]
+        for seed, settings in itertools.product(itertools.islice(seeds, tries), field):
+            result = race(name, settings, farm, seed, 1, most_s)
+            times[settings].append(result.seconds * (2 - result.passed))
+        field.sort(key=lambda settings: statistics.geometric_mean(times[settings]))
+        for settings in field[:4]:
+            print(f"{statistics.geometric_mean(times[settings]):.2f} s: {tuple(settings)}", flush=True)
 
 
 def main() -> None:
     parser = options(__doc__)
     parser.add_argument("--seeds", type=int, nargs="+", default=[1, 2, 3])
-    parser.add_argument("--same", action="store_true", help="give both the defaults, to compare the steps")
-    parser.add_argument("--search", choices=["own", "peer"], help="try each of the searched settings")
+    parser.add_argument("--same", action="store_true", help="give all the defaults, to compare the steps")
+    parser.add_argument("--search", choices=TRAINERS, help="look for one trainer's best settings")
+    parser.add_argument("--most", type=float, default=60, help="seconds after which a try gives up")
     given = parser.parse_args()
-
-    def config_of(values: tuple, seed: int) -> Config:
-        usual = {"seed": seed, "farm.file": given.farm or "", "validation.transits": TRANSITS}
-        return override(Config(), usual | dict(zip(KEYS, values)))
-
-    race(own, config_of(OWN_BEST, 0), 1, 0.01)
-    for seed in given.seeds:
-        for values in SEARCHED if given.search else ():
-            print(values, race(globals()[given.search], config_of(values, seed), 1, 8), flush=True)
-        entries = [(own, OWN_BEST, 2), (peer, PEERS_BEST, 1), (peer, PEERS_BEST, 2)]
-        for trainer, values, threads in [] if given.search else entries[:: 1 + given.same]:
-            print(
-                f"seed {seed},",
-                race(trainer, config_of(() if given.same else values, seed), threads, 120),
-                flush=True,
-            )
+    farm = given.farm or ""
+    for name in TRAINERS:
+        race(name, BEST[name], farm, 0, 1, math.ulp(0))
+    if given.search:
+        search(given.search, farm, given.most)
+        return
+    for name, threads in itertools.product(TRAINERS, (2,) if given.same else (1, 2)):
+        settings = None if given.same else BEST[name]
+        results = [race(name, settings, farm, seed, threads, given.most) for seed in given.seeds]
+        seconds, steps, _ = np.mean(results, axis=0)
+        print(f"{name}, {threads} threads: {seconds:.2f} s and {steps:,.0f} steps;", *results, flush=True)
 
 
 if __name__ == "__main__":

@@ -36,7 +36,6 @@ Autopilot(policy, policy.mission(report.fields[0].name, [link.number for link in
 print(f"{np.abs(policy(states['observation']) - states['action']).max():.1e} (numpy {np.__version__})")
 """
 CONDITIONS = ("dry", "wet", "hardware_shift", "cluttered")
-TIMED_STEPS = 3000
 
 
 def main() -> None:
@@ -63,7 +62,10 @@ def main() -> None:
             policy = NumpyPolicy.load(io.BytesIO(export.content))
             print(f"{run}: largest error on {len(export.sample.action):,} states {error}", flush=True)
             print(" ", missions(policy, driver_for(task.spec, config, weights), options.missions), flush=True)
-            print(" ", step_times(policy), flush=True)
+            quantiles_ms = np.quantile(step_times_ms(policy), [0.5, 0.99, 1])
+            print(
+                "  a step takes {:.2f} ms, {:.2f} at p99 and {:.2f} at most".format(*quantiles_ms), flush=True
+            )
 
 
 def mission_number(policy: NumpyPolicy, number: int):
@@ -82,14 +84,14 @@ def missions(policy: NumpyPolicy, driver, count: int) -> str:
     return f"{same} of {count} missions end as in training, {successes} in success; steps {', '.join(gaps)}"
 
 
-def step_times(policy: NumpyPolicy) -> str:
+def step_times_ms(policy: NumpyPolicy, steps: int = 3000) -> list[float]:
     """A step is all eight messages, with a cloud of 32 rings by 1,800 points, the policy and the commands."""
     mission, cores, times_ms = mission_number(policy, 0), os.sched_getaffinity(0), []
     os.sched_setaffinity(0, [min(cores)])
-    while len(times_ms) < TIMED_STEPS:
+    while len(times_ms) < steps:
         plant = Plant(policy, mission, len(times_ms), rings=32, azimuths=1800, conditions=("cluttered",))
         autopilot = Autopilot(policy, mission)
-        while not plant.ending and len(times_ms) < TIMED_STEPS:
+        while not plant.ending and len(times_ms) < steps:
             messages, start = plant.messages(now_s := plant.time_s), time.perf_counter()
             for topic, message in messages.items():
                 autopilot.receive(topic, message)
@@ -102,9 +104,7 @@ def step_times(policy: NumpyPolicy) -> str:
             autopilot.engage(now_s)
             plant.obey(commands)
     os.sched_setaffinity(0, cores)
-    return "a step takes {:.2f} ms, {:.2f} at p99 and {:.2f} at most".format(
-        *np.percentile(times_ms, (50, 99, 100))
-    )
+    return times_ms
 
 
 if __name__ == "__main__":
