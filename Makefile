@@ -32,4 +32,6 @@ test-first: install
 
 benchmark: install
 	$(BIN)/pip install --constraint constraints.txt --editable ".[benchmarks]"
+	$(BIN)/python benchmarks/everything.py
 	$(BIN)/python benchmarks/speed.py
+	$(BIN)/python benchmarks/race.py

@@ -3,12 +3,10 @@
 import argparse
 import contextlib
 import os
-import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from acres_rl.daemon.child import ENVIRONMENT
 from acres_rl.protocol import Client
 from acres_rl.protocol.launch import daemon_listens
 
@@ -17,12 +15,6 @@ def options(description: str | None) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("--farm", help="a farm file; without it, the built-in farm")
     return parser
-
-
-def as_a_trainer() -> None:
-    """Starts this script again in the environment that the daemon gives its trainers."""
-    if not ENVIRONMENT.items() <= os.environ.items():
-        os.execve(sys.executable, sys.orig_argv, os.environ | ENVIRONMENT)
 
 
 @contextlib.contextmanager

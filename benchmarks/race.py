@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from acres_rl.daemon.child import take_a_trainer_s_environment
 from acres_rl.learners.ppo.learner import PpoLearner
 from acres_rl.protocol.settings.loading import override
 from acres_rl.protocol.settings.training import Config
@@ -24,7 +25,7 @@ from acres_rl.sim.scouting.spec import SUCCESS
 from acres_rl.sim.scouting.task import ScoutingTask
 from acres_rl.sim.workers import Workers
 
-from bench import as_a_trainer, options
+from bench import options
 from peer import scouting_peer
 
 TRANSITS, MOST_FAILED, JUDGED_EVERY_STEPS = 200, 10, 16_384
@@ -180,5 +181,5 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    as_a_trainer()
+    take_a_trainer_s_environment()
     main()

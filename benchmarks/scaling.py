@@ -7,6 +7,7 @@ import sys
 import time
 from pathlib import Path
 
+from acres_rl.daemon.child import take_a_trainer_s_environment
 from acres_rl.learners.ppo.learner import PpoLearner
 from acres_rl.protocol import Client
 from acres_rl.protocol.settings.loading import override
@@ -17,7 +18,7 @@ from acres_rl.sim.scouting.farm.survey import read_survey
 from acres_rl.sim.scouting.task import ScoutingTask
 from acres_rl.sim.workers import Workers
 
-from bench import as_a_trainer, options, scratch_daemon
+from bench import options, scratch_daemon
 
 TURNS, UPDATES_A_TURN, TIMED_STEPS = 6, 8, 2**19
 
@@ -83,5 +84,5 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    as_a_trainer()
+    take_a_trainer_s_environment()
     main()

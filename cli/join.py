@@ -1,14 +1,11 @@
 """`acres join`."""
 
-import contextlib
 import os
-import sys
-from pathlib import Path
 
 import click
 
 from acres_rl.cli.output import say
-from acres_rl.daemon.child import ENVIRONMENT
+from acres_rl.daemon.child import start_again, take_a_trainer_s_environment
 from acres_rl.protocol.errors import bad_input
 from acres_rl.protocol.settings.ranks import RankSettings
 
@@ -26,8 +23,7 @@ def command(address: str) -> None:
         raise bad_input(
             f"{address!r} is no address. Give the run's ranks.address, as in 10.0.0.5:29400."
         ) from None
-    if not ENVIRONMENT.items() <= os.environ.items():
-        _start_again()
+    take_a_trainer_s_environment()
     say(f"Joining the run at {address}, once it is there.")
     from acres_rl.daemon.ranks.joining import join
 
@@ -36,15 +32,7 @@ def command(address: str) -> None:
         port,
         int(os.environ.get("LOCAL_RANK", 0)),
         int(os.environ.get("LOCAL_WORLD_SIZE", 1)),
-        _start_again,
+        start_again,
     )
     say("The run has ended.")
     os._exit(0)
-
-
-def _start_again() -> None:
-    """The same process starts afresh, so torchrun sees no failure. torch's sockets would outlast that."""
-    for descriptor in Path("/proc/self/fd").iterdir():
-        with contextlib.suppress(OSError):
-            os.set_inheritable(int(descriptor.name), int(descriptor.name) <= 2)
-    os.execve(sys.executable, sys.orig_argv, os.environ | ENVIRONMENT)

@@ -9,6 +9,7 @@ import socket
 import sys
 from collections.abc import AsyncIterator
 from itertools import count
+from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -27,6 +28,20 @@ ENVIRONMENT = {
 LONGEST_LINE = 2**24
 
 log = logging.getLogger(__name__)
+
+
+def take_a_trainer_s_environment() -> None:
+    """Starts this process again, unless it has it already."""
+    if not ENVIRONMENT.items() <= os.environ.items():
+        start_again()
+
+
+def start_again() -> None:
+    """The same process starts afresh, so its parent sees no failure. torch's sockets would outlast that."""
+    for descriptor in Path("/proc/self/fd").iterdir():
+        with contextlib.suppress(OSError):
+            os.set_inheritable(int(descriptor.name), int(descriptor.name) <= 2)
+    os.execve(sys.executable, sys.orig_argv, os.environ | ENVIRONMENT)
 
 
 class Child:

@@ -55,11 +55,10 @@ def _difference(name: str, gaps: Scores) -> str:
 
 
 def _failures(comparison: Comparison, entries: Sequence[tuple[str, str, Scores]]) -> Iterator[str]:
-    failures = [
-        ending.name
-        for ending in comparison.spec.endings
-        if ending.kind != "success" and comparison.spec.name != "gym"
-    ]
+    endings = comparison.spec.endings
+    # Where nothing counts as a failure, neither does running out of time.
+    can_fail = any(ending.kind == "failure" for ending in endings)
+    failures = [ending.name for ending in endings if can_fail and ending.kind != "success"]
     for trial, driver, scores in entries:
         if failed := [f"{scores['endings'][name]} {name}" for name in failures if scores["endings"][name]]:
             yield f"- {driver} on {trial}: {', '.join(failed)}"

@@ -170,7 +170,9 @@ class Config(Section, frozen=True):
     reference: ReferenceSettings = ReferenceSettings()
     shield: ShieldSettings = ShieldSettings()
     observation: ObservationSettings = ObservationSettings()
-    least_spread: LeastSpreadSettings = LeastSpreadSettings()
+    least_spread: Annotated[LeastSpreadSettings, means_for_good("How PPO scales its inputs")] = (
+        LeastSpreadSettings()
+    )
     residual: ResidualSettings = ResidualSettings()
     slalom: SlalomSettings = SlalomSettings()
     logs: Annotated[LogSettings, means_for_good("The driving logs")] = LogSettings()
