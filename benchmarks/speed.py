@@ -4,10 +4,6 @@ import itertools
 import statistics
 import time
 
-import torch
-
-from acres_rl.learners.hardware import choose_precision
-from acres_rl.learners.policy import CPU
 from acres_rl.protocol import Client
 from acres_rl.protocol.settings.training import Config
 from acres_rl.sim.gym import scouting_batch
@@ -58,14 +54,11 @@ def main() -> None:
     with scratch_daemon() as client:
         trainers = {
             "ACRES, defaults": lambda: training_steps_per_s(client, farm, {}),
-            "ACRES, float32": lambda: training_steps_per_s(client, farm, {"network.amp_bf16": False}),
             "ACRES, 2 ranks": lambda: training_steps_per_s(client, farm, {"ranks.local": 2}),
             "ACRES, 1 thread": lambda: training_steps_per_s(client, farm, {"env.workers": 1}),
             "Stable-Baselines3, 1 thread": lambda: peer_steps_per_s(farm, 1, UPDATES // 2),
             "Stable-Baselines3, 2 threads": lambda: peer_steps_per_s(farm, 2, UPDATES // 2),
         }
-        if choose_precision(CPU, True) == torch.float32:
-            del trainers["ACRES, float32"]
         rounds = [{name: measure() for name, measure in trainers.items()} for _ in range(arguments.rounds)]
     rates = {name: sorted(one[name] for one in rounds) for name in trainers}
     peer = max(statistics.median(some) for name, some in rates.items() if name.startswith("Stable"))

@@ -4,11 +4,11 @@ import os
 import sys
 
 if os.environ.get("POISONED", "acres_rl.daemon.trainer_process") in sys.orig_argv:
-    from acres_rl.learners.ppo.gradients import Gradients
     from acres_rl.learners.ppo.learner import PpoLearner
+    from acres_rl.learners.ppo.passes import KernelPasses
     from acres_rl.sim.slalom.simulator import SlalomSimulator
 
-    update, step, loss, now = PpoLearner.update, SlalomSimulator.step, Gradients.__call__, [0]
+    update, step, loss, now = PpoLearner.update, SlalomSimulator.step, KernelPasses.gradients, [0]
 
     def noted_update(learner, index):
         now[0] = index
@@ -21,11 +21,11 @@ if os.environ.get("POISONED", "acres_rl.daemon.trainer_process") in sys.orig_arg
         return terms, ending
 
     def poisoned_loss(*arguments):
-        gradient = yield from loss(*arguments)
-        gradient[-1] *= float("nan") if now[0] == 6 or now[0] >= 9 else 1
-        return gradient
+        found = loss(*arguments)
+        found[0][-1] *= float("nan") if now[0] == 6 or now[0] >= 9 else 1
+        return found
 
-    PpoLearner.update, SlalomSimulator.step, Gradients.__call__ = (
+    PpoLearner.update, SlalomSimulator.step, KernelPasses.gradients = (
         noted_update,
         poisoned_step,
         poisoned_loss,
