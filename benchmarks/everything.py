@@ -27,6 +27,7 @@ from acres_rl.sim.kernels import CACHE
 from acres_rl.vehicle import Autopilot, NumpyPolicy
 
 import maps
+import roads
 from bench import scratch_daemon
 from screen import LEFT, RIGHT, UP, Terminal
 from vehicle_trial import mission_number, step_times_ms
@@ -39,9 +40,8 @@ RATE_S = 4.0
 class Trial:
     """One size of input. Each method times the features of one interface."""
 
-    def __init__(self, client: Client, name: str, farm: Path, logs: Path | None, scale: int) -> None:
-        self.client, self.run, self.farm, self.scale = client, name, farm, scale
-        self.logs = [logs] if logs else []
+    def __init__(self, client: Client, name: str, farm: Path, logs: Path, scale: int) -> None:
+        self.client, self.run, self.farm, self.logs, self.scale = client, name, farm, logs, scale
         self.out = places.runs_folder() / f".{name}"
         self.out.mkdir()
         self.figures: dict[tuple[str, str], str] = {}
@@ -73,12 +73,7 @@ class Trial:
 
     def acres(self, feature: str, *arguments: object) -> None:
         with self.timed(feature):
-            subprocess.run(
-                [ACRES, *map(str, arguments)],
-                check=True,
-                cwd=self.out,
-                capture_output=True,
-            )
+            subprocess.run([ACRES, *map(str, arguments)], check=True, cwd=self.out, capture_output=True)
 
     def train(self, run: str, preset: str, *options: object) -> None:
         with self.timed(f"`train` {preset}, to the first update"):
@@ -96,17 +91,21 @@ class Trial:
         self.acres("`config`", "config", "ppo_deployable")
         self.acres("`farm`, first time", "farm", self.farm)
         self.acres("`farm --png`", "farm", self.farm, "--png", "farm.png")
-        self.acres("`logs`, first time", "logs", *self.logs)
+        self.acres("`logs`, first time", "logs", self.logs)
         for preset, options in {
             "ppo_residual": farm,
             "dagger_scouting": farm,
-            "urban_driver": ("--logs", *self.logs) if self.logs else (),
+            "urban_driver": ("--logs", self.logs),
             "ppo_gym": ("--set", f"env.num_envs={16 * self.scale}"),
         }.items():
             self.train(f"{run}-{preset}", preset, *options)
             self.client.stop(f"{run}-{preset}")
+        with self.timed("`resume` ppo_residual, to the next update"):
+            steps = self.client.resume(f"{run}-ppo_residual").env_steps
+            self.client.wait(f"{run}-ppo_residual", env_steps=steps + 1)
+        self.client.stop(f"{run}-ppo_residual")
         self.train(run, "ppo_deployable", *farm)
-        for verb in (["status"], ["set", "ppo.clip=0.21"], ["checkpoint"], ["pause"], ["resume"]):
+        for verb in (["status"], ["set", "ppo.clip=0.21"], ["pause"], ["resume"]):
             self.acres(f"`ctl {verb[0]}`", "ctl", run, *verb)
         self.acres("`ctl stage` to missions", "ctl", run, "stage", 5)
         with self.timed("and its first update"):
@@ -156,7 +155,7 @@ class Trial:
         with Terminal(self.run, (80, 24) if self.scale == 1 else (160, 48)) as terminal:
             self.note("Start to the first curves", in_units(terminal.read(60, "0 to ")))
             for screen, key, text in (
-                ("Metrics", "m", "last "),
+                ("Metrics", "m", "  high "),
                 ("Failures", "f", "transit of"),
                 ("Labels", "l", "script"),
                 ("Audit", "a", "script"),
@@ -216,6 +215,12 @@ def generated_farm(path: Path, side: int, random: np.random.Generator) -> Path:
     )
 
 
+def generated_logs(folder: Path, scenes: int, random: np.random.Generator) -> Path:
+    for scene in range(scenes):
+        roads.write_commonroad(folder / f"{scene}.xml", roads.road(random.integers(2**32), cars=6))
+    return folder
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--farms", nargs=2, type=Path, metavar=("SMALL", "LARGE"))
@@ -229,12 +234,13 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch, scratch_daemon() as client:
         # An empty cache makes each import a first one.
         os.environ["XDG_CACHE_HOME"] = scratch
-        (Path(scratch, "acres")).mkdir()
+        Path(scratch, "acres").mkdir()
         Path(scratch, "acres/kernels").symlink_to(CACHE.parent)
         ensure_daemon(places.runs_folder())
         generated = [generated_farm(Path(scratch, f"{side}.geojson"), side, random) for side in (2, 3, 15)]
         farms = [generated[0], *(farm.resolve() for farm in given.farms or generated[1:])]
-        logs = [None, *(folder.resolve() for folder in given.logs or ()), None, None]
+        generated = [generated_logs(Path(scratch, f"{scenes}"), scenes, random) for scenes in (8, 10, 200)]
+        logs = [generated[0], *(folder.resolve() for folder in given.logs or generated[1:])]
         for name, farm, folder, scale in zip(("warm", "small", "large"), farms, logs, (1, 1, 8)):
             if name != "warm" or not given.warm:
                 for feature, figure in Trial(client, name, farm, folder, scale).all().items():

@@ -1,21 +1,15 @@
 """From a survey to a farm that can be driven, cached by the survey's content."""
 
-import contextlib
-import hashlib
-import zipfile
-from pathlib import Path
-
 import msgspec
 import numpy as np
 import shapely
 from scipy.sparse.csgraph import connected_components
 
-from acres_rl.protocol import places
 from acres_rl.protocol.errors import bad_input
-from acres_rl.protocol.files import replace_file
 from acres_rl.protocol.settings.world import FarmSettings
 from acres_rl.sim.arrays import Flags, Floats, Integers
-from acres_rl.sim.kernels import allocating_kernel, source_digest
+from acres_rl.sim.kernels import allocating_kernel
+from acres_rl.sim.scouting.farm.caching import cached, digest_of
 from acres_rl.sim.scouting.farm.farm import Access, Farm
 from acres_rl.sim.scouting.farm.ground import LANE, Ground, class_at
 from acres_rl.sim.scouting.farm.joining import join_tracks
@@ -33,14 +27,11 @@ LANE_WORTH_M, WAY_OUT_WORTH_M = 1000.0, 60.0
 
 
 def cached_farm(survey: Survey, settings: FarmSettings) -> Farm:
-    path = places.cache_folder() / "farms" / f"{_digest(survey, settings)}.npz"
-    with contextlib.suppress(OSError, EOFError, ValueError, zipfile.BadZipFile):
-        return Farm.load(path)
-    farm = build_farm(survey, settings)
-    with contextlib.suppress(OSError):
-        path.parent.mkdir(parents=True, exist_ok=True)
-        replace_file(path, farm.to_bytes())
-    return farm
+    described = msgspec.json.encode(
+        (survey, msgspec.structs.replace(settings, file="")), enc_hook=shapely.to_wkb
+    )
+    name = f"farms/{digest_of(described)}"
+    return cached(name, lambda: build_farm(survey, settings), Farm.to_arrays, Farm.from_arrays)
 
 
 def build_farm(survey: Survey, settings: FarmSettings) -> Farm:
@@ -136,11 +127,3 @@ def _on_lane(ground: Ground, points: Floats) -> Flags:
 
 def _degrees(geometry: shapely.Geometry, survey: Survey) -> list[tuple[float, float]]:
     return list(map(tuple, survey.projection.to_degrees(geometry.coords).tolist()))
-
-
-def _digest(survey: Survey, settings: FarmSettings) -> str:
-    described = msgspec.json.encode(
-        (source_digest(Path(__file__).parent), survey, msgspec.structs.replace(settings, file="")),
-        enc_hook=shapely.to_wkb,
-    )
-    return hashlib.sha256(described).hexdigest()[:32]

@@ -121,7 +121,7 @@ def _best_turn_costs(network: Network, ground: Ground, starts: Integers, ends: I
             best = pair
         turn = shortest_turn(network.node_pose[start], network.node_pose[end])
         if turn_length_m(turn) <= min(LONGEST_TURN_M, costs[best] - TURN_COST):
-            cost = _turn_cost(ground, network.node_pose[start], turn)
+            cost = _turn_cost(ground, network.node_pose[start], turn, costs[best])
             if cost < costs[best]:
                 costs[best] = np.inf
                 costs[pair], best = cost, pair
@@ -129,7 +129,8 @@ def _best_turn_costs(network: Network, ground: Ground, starts: Integers, ends: I
 
 
 @kernel
-def _turn_cost(ground: Ground, start: Floats, turn: Turn) -> float:
+def _turn_cost(ground: Ground, start: Floats, turn: Turn, to_beat: float) -> float:
+    """Gives infinity as soon as it is clear that the turn cannot cost less than `to_beat`."""
     steps = math.ceil(turn_length_m(turn) / SPACING_M)
     cost = TURN_COST
     for step in range(steps):
@@ -139,7 +140,8 @@ def _turn_cost(ground: Ground, start: Floats, turn: Turn) -> float:
             class_near(ground, frame, 0.0, -MAP_MARGIN_M),
         )
         forbidden = UNMAPPED in (left, right) or class_near(ground, frame, 0.0, 0.0) in (UNMAPPED, DEEP_CROP)
-        if forbidden or outline_touches(ground, frame, ROOM_LENGTH_M, ROOM_WIDTH_M):
+        is_beaten = cost + (1 - (step + 1) / steps) * turn_length_m(turn) > to_beat
+        if forbidden or is_beaten or outline_touches(ground, frame, ROOM_LENGTH_M, ROOM_WIDTH_M):
             return math.inf
         cost += _cost_of_a_metre(ground, frame) * turn_length_m(turn) / steps
     return cost

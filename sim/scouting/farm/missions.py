@@ -47,7 +47,7 @@ def draw_field_sets(
 
 def missions(farm: Farm, field_sets: Sequence[FieldSet], workers: Workers) -> list[Course]:
     planner, distinct = Planner(farm), list(dict.fromkeys(field_sets))
-    planned = workers.map(lambda fields: _mission(farm, fields, planner.plan(fields)).course, distinct)
+    planned = workers.map(lambda fields: _mission(farm, planner.plan(fields)).course, distinct)
     by_fields = dict(zip(distinct, planned))
     return [by_fields[fields] for fields in field_sets]
 
@@ -62,14 +62,12 @@ def mission_to(farm: Farm, names: Sequence[str], accepted_links: Collection[int]
     is_doubtful = ~np.isin(farm.access.edge_link, [0, *accepted_links])
     network = farm.network._replace(edge_cost=farm.network.edge_cost + DOUBT_COST * is_doubtful)
     plan = Planner(replace(farm, network=network)).plan(fields)
-    return _mission(farm, fields, plan)._replace(accepted_links=frozenset(accepted_links))
+    return _mission(farm, plan)._replace(accepted_links=frozenset(accepted_links))
 
 
-def _mission(farm: Farm, fields: FieldSet, plan: Plan | None) -> Mission:
-    names = [farm.report.fields[field].name for field in (plan.fields if plan else fields)]
+def _mission(farm: Farm, plan: Plan) -> Mission:
+    names = [farm.report.fields[field].name for field in plan.fields]
     network, listed = farm.network, ", ".join(names)
-    if plan is None:
-        raise bad_input(f"No way leads from H round {listed} and back. Put H elsewhere with farm.home.")
     parts, legs, lapped = np.split(plan.nodes, np.add(plan.entries, 1)), [], 0
     for index, entry in enumerate(plan.entries):
         lap = nodes_after(network, plan.nodes[entry], len(network.node_next))

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import shapely
 from matplotlib.axes import Axes
-from matplotlib.collections import LineCollection
+from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
@@ -41,8 +41,9 @@ def draw_farm(farm: Farm, transits: Sequence[Floats], path: Path) -> None:
     axes.add_collection(
         LineCollection([way_points(network, 2 * t) for t in others], colors=LANE_COLOUR, lw=0.7)
     )
-    for field, track in zip(report.fields, farm.access.field_track):
-        axes.fill(*way_points(network, 2 * track).T, fill=False, color=LOOP_COLOURS[field.split], lw=0.7)
+    loops = [way_points(network, 2 * track) for track in farm.access.field_track]
+    colours = [LOOP_COLOURS[field.split] for field in report.fields]
+    axes.add_collection(PolyCollection(loops, facecolors="none", edgecolors=colours, lw=0.7))
     axes.add_collection(LineCollection(transits, colors=TRANSIT_COLOUR, lw=1.3, zorder=3))
     for link in report.links:
         axes.plot(*np.transpose(link.ends_m), color=LINK_COLOUR, lw=2, marker="o", ms=9, mfc="none", zorder=4)
@@ -85,7 +86,7 @@ def _map_of(farm: Farm, title: str) -> tuple[Figure, Axes]:
     for field, track in zip(farm.report.fields, farm.access.field_track):
         loop = way_points(farm.network, 2 * track)
         x, y = shapely.maximum_inscribed_circle(shapely.Polygon(loop[::4]), 2.0).coords[0]
-        axes.text(x, y, field.name[:16], size=7, ha="center", va="center", parse_math=False)
+        axes.text(x, y, field.name[:16], size=7, ha="center", va="center", parse_math=False, in_layout=False)
     x, y, _ = farm.network.node_pose[farm.access.home_nodes[0]]
     badge = {"boxstyle": "circle", "facecolor": "black"}
     axes.text(x, y, "H", color="white", size=8, ha="center", va="center", bbox=badge, zorder=5)
@@ -114,6 +115,7 @@ def _draw_ground(axes: Axes, farm: Farm) -> None:
         vmax=CLASS_COUNT - 0.5,
         origin="lower",
         interpolation="nearest",
+        interpolation_stage="data",
         extent=(
             ground.west_m,
             ground.west_m + columns * tile_m,

@@ -6,15 +6,17 @@ that lets a loop be left from anywhere, and so it visits few of the pairs.
 """
 
 import heapq
-from collections.abc import Sequence
-from functools import lru_cache
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from functools import cached_property, lru_cache, partial
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.sparse.csgraph import dijkstra
 
+from acres_rl.protocol.errors import bad_input
 from acres_rl.sim.arrays import Floats, Integers
 from acres_rl.sim.kernels import allocating_kernel, kernel
+from acres_rl.sim.scouting.farm.caching import cached, digest_of
 from acres_rl.sim.scouting.farm.farm import Farm
 from acres_rl.sim.scouting.farm.network import Network, cost_matrix
 
@@ -29,6 +31,12 @@ class Plan(NamedTuple):
     fields: list[int]
     entries: list[int]
 
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, Any]) -> "Plan":
+        return cls(
+            arrays["cost"].item(), arrays["nodes"], arrays["fields"].tolist(), arrays["entries"].tolist()
+        )
+
 
 class Visits(NamedTuple):
     """For each state: the least cost so far, and 2 more than the state before it. Zero means none yet."""
@@ -39,12 +47,14 @@ class Visits(NamedTuple):
 
 class Planner:
     def __init__(self, farm: Farm) -> None:
-        self._farm, self._backwards = farm, cost_matrix(farm.network).T.tocsr()
-        self._to_home = self._costs_to(farm.access.home_nodes)
-        self._to_loop = lru_cache(REMEMBERED_BYTES // self._to_home.nbytes + 1)(self._costs_to_loop)
+        self._farm, self._digest = farm, digest_of(*map(np.ndarray.tobytes, (*farm.network, *farm.access)))
+        self._to_loop = lru_cache(REMEMBERED_BYTES // farm.network.node_way.nbytes + 1)(self._costs_to_loop)
 
-    def plan(self, fields: Sequence[int]) -> Plan | None:
-        """Gives None where no one way takes in all the fields."""
+    def plan(self, fields: Sequence[int]) -> Plan:
+        name = f"plans/{self._digest}/{'-'.join(map(str, fields))}"
+        return cached(name, partial(self._solve, fields), Plan._asdict, Plan.from_arrays)
+
+    def _solve(self, fields: Sequence[int]) -> Plan:
         network, access = self._farm.network, self._farm.access
         loops = [self._loop_nodes(field) for field in fields]
         to_goal = np.column_stack([*map(self._to_loop, fields), self._to_home])
@@ -57,9 +67,18 @@ class Planner:
         visits = Visits(np.zeros(states), np.zeros(states, np.int64))
         cost, nodes = _search(network, access.home_nodes, touches, to_goal, _least_tails(gaps), visits)
         if not len(nodes):
-            return None
+            listed = ", ".join(self._farm.report.fields[field].name for field in fields)
+            raise bad_input(f"No way leads from H round {listed} and back. Put H elsewhere with farm.home.")
         entries = [int((touches[nodes] == 1 << bit).argmax()) for bit in range(len(fields))]
         return Plan(cost, nodes, [field for _, field in sorted(zip(entries, fields))], sorted(entries))
+
+    @cached_property
+    def _backwards(self) -> Any:
+        return cost_matrix(self._farm.network).T.tocsr()
+
+    @cached_property
+    def _to_home(self) -> Floats:
+        return self._costs_to(self._farm.access.home_nodes)
 
     def _loop_nodes(self, field: int) -> Integers:
         way = 2 * self._farm.access.field_track[field]

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from itertools import permutations
 
 import numpy as np
@@ -41,6 +42,19 @@ def test_a_plan_is_the_cheapest_of_all_orders(farm, fields):
     assert plan.cost == pytest.approx(min(cheapest_in_order(farm, order) for order in permutations(fields)))
     assert plan.cost == pytest.approx(cost_matrix(farm.network)[plan.nodes[:-1], plan.nodes[1:]].sum())
     assert sorted(plan.fields) == fields
+
+
+def test_plans_come_back_from_the_cache_only_for_the_same_network_and_only_whole(farm, tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    first = Planner(farm).plan((3, 20))
+    (kept,) = tmp_path.rglob("*.npz")
+    written = kept.stat().st_ino
+    np.testing.assert_equal(Planner(farm).plan((3, 20)), first)
+    assert kept.stat().st_ino == written
+    kept.write_bytes(kept.read_bytes()[:-200])
+    np.testing.assert_equal(Planner(farm).plan((3, 20)), first)
+    dearer = replace(farm, network=farm.network._replace(edge_cost=2 * farm.network.edge_cost))
+    assert Planner(dearer).plan((3, 20)).cost == pytest.approx(2 * first.cost)
 
 
 def test_a_mission_of_8_fields_goes_once_round_each_and_comes_home(farm):
