@@ -59,7 +59,7 @@ class Trial:
 
 def three_forks(trial: Trial, seed: int, looks=(5, 10, 20, 40)) -> dict:
     scout = trial.train(f"scout{seed}", 18, seed=seed)
-    age = min(range(6, 19), key=lambda update: abs(trial.failed(scout, update, "validation").mean() - 0.35))
+    age = min(range(1, 19), key=lambda update: abs(trial.failed(scout, update, "validation").mean() - 0.35))
     parent = trial.train(f"parent{seed}", age, seed=seed)
     print(f"seed {seed}: the parent, at update {age}, fails {trial.failed(parent, age).sum()} of {EPISODES}")
     forks = {"plain": trial.train(f"plain{seed}", looks[-1], parent, seed=100 + seed)}
