@@ -102,11 +102,11 @@ def peer(
 
 
 TRAINERS = {"ACRES": own, "peer": peer, "helped": partial(peer, helped=True)}
-# By --search, on the built-in farm.
+# By --search, on the built-in farm. The peer then got whichever finalist was best on the race's own seeds.
 BEST = {
     "ACRES": Settings(128, 2048, 512, 3, 6e-3, 0.97, 0.35, 0.01, 32, True),
-    "peer": Settings(512, 8192, 1024, 4, 3e-3, 0.97, 0.2, 0.001, 32, False),
-    "helped": Settings(512, 8192, 1024, 4, 3e-3, 0.97, 0.2, 0.001, 32, False),
+    "peer": Settings(64, 2048, 512, 2, 6e-3, 0.97, 0.35, 0.01, 32, True),
+    "helped": Settings(128, 4096, 512, 2, 3e-3, 0.97, 0.35, 0.001, 32, True),
 }
 
 
