@@ -31,6 +31,9 @@ class Ranks(Team):
 
     def __init__(self, store: Any, rank: int, size: int, host: str, device: torch.device) -> None:
         self.rank, self.size, self.in_update = rank, size, False
+        # gloo's threads inherit this. Otherwise they preempt the holder of a lock, and then spin on it.
+        with contextlib.suppress(OSError):
+            os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
         options = distributed.ProcessGroupGloo._Options()
         options._devices, options._timeout = (
             [distributed.ProcessGroupGloo.create_device(hostname=host)],
