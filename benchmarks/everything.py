@@ -81,10 +81,9 @@ class Trial:
             subprocess.run([ACRES, *map(str, words)], check=True, capture_output=True)
             first = self.client.wait(run, env_steps=1)
         time.sleep(RATE_S)
-        last = self.client.status(run)
-        if last.training_s > first.training_s:
-            rate = (last.env_steps - first.env_steps) / (last.training_s - first.training_s)
-            self.note(f"{preset}, steps a second", f"{rate:,.0f}")
+        last = self.client.wait(run, env_steps=first.env_steps + 1)
+        rate = (last.env_steps - first.env_steps) / (last.training_s - first.training_s)
+        self.note(f"{preset}, steps a second", in_thousands(rate))
 
     def command(self) -> None:
         run, farm = self.run, ("--farm", self.farm)
@@ -190,7 +189,9 @@ class Trial:
             began = time.perf_counter()
             for action in actions:
                 envs.step(action)
-            self.note(f"Vector {name}, steps a second", f"{400 * count / (time.perf_counter() - began):,.0f}")
+            self.note(
+                f"Vector {name}, steps a second", in_thousands(400 * count / (time.perf_counter() - began))
+            )
 
     def vehicle(self) -> None:
         with self.timed("`NumpyPolicy.load`"):
@@ -204,6 +205,10 @@ class Trial:
 def in_units(seconds: float) -> str:
     factor, unit = (1, "s") if seconds >= 0.1 else (1e3, "ms") if seconds >= 1e-4 else (1e6, "µs")
     return f"{float(f'{seconds * factor:.2g}'):g} {unit}"
+
+
+def in_thousands(rate: float) -> str:
+    return f"{round(rate, -3):,.0f}"
 
 
 def generated_farm(path: Path, side: int, random: np.random.Generator) -> Path:

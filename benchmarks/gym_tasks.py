@@ -12,6 +12,7 @@ from acres_rl.daemon.run_folder import RunFolder
 from acres_rl.learners.kinds import driver_for
 from acres_rl.protocol import places
 from acres_rl.protocol.settings import loading
+from acres_rl.sim.gym_task.worker import spanning
 
 from bench import scratch_daemon
 from peer import peer_on
@@ -46,11 +47,9 @@ def main() -> None:
             client.wait(run)
             own_s = time.perf_counter() - began
             (config, _, learner), task = open_trained(RunFolder(places.runs_folder(), run), "latest")
-            driver, reach = (
-                driver_for(task.spec, config, learner["policy"]),
-                gymnasium.make(name).action_space.high,
-            )
-            own = mean_return(name, lambda seen, driver=driver, reach=reach: reach * driver.act(seen))
+            driver = driver_for(task.spec, config, learner["policy"])
+            bounds = gymnasium.make(name).action_space
+            own = mean_return(name, lambda seen, d=driver, b=bounds: spanning(b, d.act(seen)))
 
             began, model = (
                 time.perf_counter(),

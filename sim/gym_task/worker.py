@@ -13,6 +13,8 @@ from acres_rl.protocol.lifeline import end_with_the_parent
 from acres_rl.sim.arrays import Floats, Integers
 
 USUAL_MAX_STEPS = 1000
+# A policy's tanh never reaches 1, and the best action often lies at a bound.
+OVERREACH = 1.25
 GOES_ON, SUCCESS, TERMINATED, TRUNCATED, WORKER_LOST = range(-1, 4)
 
 
@@ -39,8 +41,16 @@ class Fault(NamedTuple):
     trace: str
 
 
+def spanning(bounds: spaces.Box, actions: Floats) -> Floats:
+    """Turns rows of actions in [-1, 1] into an environment's own."""
+    low, high = bounds.low, bounds.high
+    shares = (OVERREACH * actions.reshape(-1, *low.shape) + 1) / 2
+    spanned: Floats = (low + shares * (high - low)).clip(low, high).astype(low.dtype)
+    return spanned
+
+
 class Environments:
-    """An action in [-1, 1] spans the environment's bounds. Observations are flattened."""
+    """Observations are flattened."""
 
     def __init__(self, recipe: Recipe, count: int) -> None:
         sys.path[:0] = [recipe.path] * bool(recipe.path)
@@ -58,11 +68,7 @@ class Environments:
         return self._flat([self._all[slot].reset(seed=seed)[0] for slot, seed in zip(slots, seeds.tolist())])
 
     def step(self, slots: Integers, actions: Floats) -> Stepped:
-        low, high = self._acting.low, self._acting.high
-        scaled = (
-            (low + (actions.reshape(-1, *low.shape) + 1) / 2 * (high - low)).clip(low, high).astype(low.dtype)
-        )
-        seen, rewards, endings = zip(*map(self._step, slots.tolist(), scaled))
+        seen, rewards, endings = zip(*map(self._step, slots.tolist(), spanning(self._acting, actions)))
         return Stepped(self._flat(seen), np.array(rewards, np.float32).reshape(len(slots)), np.array(endings))
 
     def _step(self, slot: int, action: Floats) -> tuple[Any, Any, int]:

@@ -3,11 +3,13 @@ import signal
 
 import numpy as np
 import pytest
+from gymnasium.spaces import Box
 
 from acres_rl.protocol import AcresError
 from acres_rl.protocol.settings.loading import configure, override, read_differences
 from acres_rl.sim import stepping
 from acres_rl.sim.gym_task.task import GymTask
+from acres_rl.sim.gym_task.worker import spanning
 from acres_rl.sim.workers import Workers
 
 from rig import acres, acres_json, children, has_ended, until
@@ -79,12 +81,18 @@ def test_a_user_s_environment_trains_through_a_worker_s_death(gym_task, client, 
     assert scores["policy"]["return"] > status.window.mean_return / 2
 
 
+def test_an_action_well_within_tanh_s_reach_is_at_the_bound():
+    bounds = Box(np.float32([10, -3]), np.float32([20, 1]))
+    actions = np.float32([[0, 0], [0.9, -0.9], [-1, 1]])
+    assert spanning(bounds, actions).tolist() == [[15, -1], [20, -3], [10, 1]]
+
+
 def test_results_do_not_depend_on_the_workers(gym_task):
     def episodes(workers):
         simulator = gym_task("mine:Aim-v0", workers).judging(5, (1,))
         stepping.begin(simulator)
         steps = [
-            stepping.advance(simulator, (simulator.observation[:, :1] - 15) / 5 + 2 * (n != 10))
+            stepping.advance(simulator, 0.8 * (simulator.observation[:, :1] - 15) / 5 + 2 * (n != 10))
             for n in range(12)
         ]
         return np.array([(one.terms[:, 0], one.ending) for one in steps])
