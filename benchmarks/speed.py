@@ -9,10 +9,10 @@ from acres_rl.protocol.settings.training import Config
 from acres_rl.sim.gym import scouting_batch
 from acres_rl.sim.scouting.reference import ReferenceDriver
 
-from bench import options, scratch_daemon
+from bench import options, scratch_daemon, steps_per_s
 from peer import peer_steps_per_s
 
-UPDATES = 20
+OWN_S, PEER_UPDATES = 7.0, 10
 RUN_NUMBERS = itertools.count()
 
 
@@ -31,13 +31,10 @@ def simulator_steps_per_s(farm: str | None, environments: int, workers: int) -> 
 
 
 def training_steps_per_s(client: Client, farm: str | None, settings: dict[str, object]) -> float:
-    """Times a run by the wall clock, through the daemon, with its metrics and checkpoints."""
-    run, samples = f"run{next(RUN_NUMBERS)}", Config().env.num_envs * Config().ppo.rollout_steps
-    client.start(run, farm=farm, set=settings, device="cpu")
-    first, began = client.wait(run, env_steps=2 * samples), time.perf_counter()
-    last, ended = client.wait(run, env_steps=first.env_steps + UPDATES * samples), time.perf_counter()
+    client.start(run := f"run{next(RUN_NUMBERS)}", farm=farm, set=settings, device="cpu")
+    rate = steps_per_s(client, run, OWN_S)
     client.stop(run)
-    return (last.env_steps - first.env_steps) / (ended - began)
+    return rate
 
 
 def main() -> None:
@@ -56,8 +53,8 @@ def main() -> None:
             "ACRES, defaults": lambda: training_steps_per_s(client, farm, {}),
             "ACRES, 2 ranks": lambda: training_steps_per_s(client, farm, {"ranks.local": 2}),
             "ACRES, 1 thread": lambda: training_steps_per_s(client, farm, {"env.workers": 1}),
-            "Stable-Baselines3, 1 thread": lambda: peer_steps_per_s(farm, 1, UPDATES // 2),
-            "Stable-Baselines3, 2 threads": lambda: peer_steps_per_s(farm, 2, UPDATES // 2),
+            "Stable-Baselines3, 1 thread": lambda: peer_steps_per_s(farm, 1, PEER_UPDATES),
+            "Stable-Baselines3, 2 threads": lambda: peer_steps_per_s(farm, 2, PEER_UPDATES),
         }
         rounds = [{name: measure() for name, measure in trainers.items()} for _ in range(arguments.rounds)]
     rates = {name: sorted(one[name] for one in rounds) for name in trainers}
