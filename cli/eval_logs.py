@@ -7,7 +7,7 @@ import numpy as np
 
 from acres_rl.cli.lineup import Evaluation, checkpoint_of, named_runs
 from acres_rl.daemon.run_folder import RunFolder
-from acres_rl.learners.hardware import driving_device, use_single_threaded_operators
+from acres_rl.learners.hardware import device_here, use_single_threaded_operators
 from acres_rl.learners.urban_driver.driver import UrbanDriver
 from acres_rl.protocol.errors import bad_input
 from acres_rl.protocol.settings.training import Config
@@ -28,7 +28,7 @@ def evaluate_on_logs(
     policies = named_runs([name for name in others if name not in (*scoring.UNTRAINED, "reference")])
     for name, (run, choice) in {"policy": (folder.name, checkpoint), **policies}.items():
         own_folder, (own, _, learner) = checkpoint_of(name, run, choice, config)
-        device = driving_device(own.device)
+        device = device_here(own.device)
         entrants[name] = scoring.Entrant(UrbanDriver(own, learner["policy"], name, device), own.urban)
         seen += _lineage(own_folder)
     entrants |= {name: entrant for name, entrant in scoring.UNTRAINED.items() if name in (*ALWAYS, *others)}

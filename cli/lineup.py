@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from acres_rl.daemon.checkpoints import Checkpoint, load_checkpoint
 from acres_rl.daemon.run_folder import RunFolder
-from acres_rl.learners.hardware import driving_device, use_single_threaded_operators
+from acres_rl.learners.hardware import device_here, use_single_threaded_operators
 from acres_rl.learners.kinds import driver_for
 from acres_rl.protocol import places
 from acres_rl.protocol.errors import bad_input
@@ -118,7 +118,7 @@ class _Stable(NamedTuple):
             raise bad_input(f"{run} imitates, and has no actions to sample. Leave --sample out.")
         if alpha is not None:
             config = replace(config, residual=replace(config.residual, alpha=alpha))
-        task, device = self._task_for(config), driving_device(config.device)
+        task, device = self._task_for(config), device_here(config.device)
         return Entrant(
             task, driver_for(task.spec, config, learner["policy"], name, self.manner.sample, device)
         )

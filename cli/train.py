@@ -22,7 +22,7 @@ from acres_rl.protocol.status import Status
 @click.option("--logs", metavar="DIR", help="Driving logs, for urban_driver. [generated traffic]")
 @set_option
 @click.option("--init-from", metavar="CHECKPOINT", help="Start a new run from these weights.")
-@click.option("--device", metavar="DEVICE", help="cpu, cuda or cuda:N. [a GPU if there is one]")
+@click.option("--device", metavar="DEVICE", help="cpu, cuda or cuda:N. [any GPU, for a large network]")
 @click.option("--max-env-steps", type=STEPS, help="Finish after this many steps in all.")
 @click.option("--max-minutes", type=float, metavar="N", help="Finish after this much training in all.")
 @click.option(

@@ -74,7 +74,7 @@ def _check_learning(plan: Plan) -> None:
             raise bad_input("Imitation runs on the CPU. Leave --device out.")
         from acres_rl.learners.hardware import choose_device
 
-        choose_device(plan.config.device)
+        choose_device(plan.config)
     if plan.is_new and plan.origin.init_from:
         from acres_rl.daemon.checkpoints import load_checkpoint
 

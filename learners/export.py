@@ -53,7 +53,7 @@ def _weights(config: Config, policy: State, spec: TaskSpec) -> dict[str, Floats]
     weights = {
         name: values
         for name, values in policy.items()
-        if name.startswith(("actor.", "encoder.", "obstacle_"))
+        if name.startswith(("actor.", "encoder.", "obstacle_samples", "overreach"))
     }
     weights["mean"] = policy["normaliser.mean"][: len(columns)].float()
     weights["scale"] = normalisers.scale_of(policy["normaliser.variance"][: len(columns)])

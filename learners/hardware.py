@@ -3,22 +3,32 @@
 import torch
 
 from acres_rl.protocol.errors import bad_input
+from acres_rl.protocol.settings.training import Config
+
+WIDEST_SMALL_MLP, WIDEST_SMALL_POINTNET = 128, 32
 
 
-def choose_device(name: str) -> torch.device:
-    if name == "auto":
-        name = "cuda" if torch.cuda.is_available() else "cpu"
-    device = torch.device(name)
+def is_small(config: Config) -> bool:
+    """Whether the network trains quickest on a CPU, and there in float32."""
+    if config.learner == "urban_driver" and config.urban_driver.width > WIDEST_SMALL_POINTNET:
+        return False
+    return config.network.kind == "compact" and max(config.network.hidden) <= WIDEST_SMALL_MLP
+
+
+def choose_device(config: Config) -> torch.device:
+    if config.device == "auto":
+        return device_here("cpu" if is_small(config) else "cuda")
+    device = torch.device(config.device)
     if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
         raise bad_input(
-            f"torch sees {torch.cuda.device_count()} GPUs here, so there is no {name}. Use --device cpu."
+            f"torch sees {torch.cuda.device_count()} GPUs here, so there is no {device}. Use --device cpu."
         )
     return device
 
 
-def driving_device(trained_on: str) -> torch.device:
-    """A policy drives on any GPU that is here, unless its run was kept to the CPU."""
-    return choose_device("cpu" if trained_on == "cpu" else "auto")
+def device_here(elsewhere: str) -> torch.device:
+    """Gives any GPU that is here, unless the run was kept to the CPU."""
+    return torch.device("cuda" if elsewhere != "cpu" and torch.cuda.is_available() else "cpu")
 
 
 def choose_precision(device: torch.device, allow_bfloat16: bool) -> torch.dtype:

@@ -17,6 +17,9 @@ from acres_rl.sim.task import TaskSpec
 
 # A policy that can drive explores less than a new one, and its inputs keep their scale for this many samples.
 SEASONED_DEVIATION_SHARE, SEASONED_SAMPLES = 0.25, 1e7
+# A flat policy's tanh is scaled by this and then clipped. It never reaches 1, and the best action is often a
+# bound: full lock or top speed.
+OVERREACH = 1.25
 
 
 class Inputs(NamedTuple):
@@ -39,6 +42,7 @@ class ActorCritic(nn.Module):
     CHUNK = 4096
     columns: Tensor
     obstacle_samples: Tensor
+    overreach: Tensor
 
     def __init__(
         self, spec: TaskSpec, config: Config, precision: torch.dtype, random: torch.Generator
@@ -56,7 +60,9 @@ class ActorCritic(nn.Module):
             (features, *hidden), len(spec.actions), 0 if config.residual.enabled else 0.01, random
         )
         self.critic = Mlp((features + len(own), *hidden), 1, 1.0, random)
-        self.actor.head.bias.data = torch.tensor([axis.initial_mean for axis in spec.actions]).atanh()
+        self.register_buffer("overreach", torch.tensor(1.0 if config.residual.enabled else OVERREACH))
+        means = torch.tensor([axis.initial_mean for axis in spec.actions])
+        self.actor.head.bias.data = (means / self.overreach).atanh()
         self.log_deviation = nn.Parameter(
             torch.tensor([axis.initial_deviation for axis in spec.actions]).log()
         )
@@ -85,8 +91,9 @@ class ActorCritic(nn.Module):
         return self._mean(features), self._value(features)
 
     def start_from(self, actor: Mapping[str, Tensor]) -> None:
-        """Takes the weights of `actor` and `normaliser`."""
+        """Takes the weights of `actor` and `normaliser`, which were fitted to commands as they are."""
         self.load_state_dict({**self.state_dict(), **actor})
+        self.overreach.fill_(1)
         self.normaliser.count.fill_(SEASONED_SAMPLES)
         self.log_deviation.data += math.log(SEASONED_DEVIATION_SHARE)
 

@@ -24,7 +24,7 @@ class PolicyDriver:
         sample: bool = False,
         device: torch.device = CPU,
     ) -> None:
-        self.name, self._law = name, ActionLaw.of(spec, config.residual, float(weights["obstacle_samples"]))
+        self.name, self._law = name, ActionLaw.of_trained(spec, config.residual, weights)
         self._network = network_for(spec, config).requires_grad_(False)
         self._network.load_state_dict(weights)
         self._deviation = self._network.log_deviation.exp()

@@ -1,7 +1,7 @@
-"""The residual law: a policy's action, added to the reference driver's."""
+"""How a policy's action becomes a command: by itself, or added to the reference driver's."""
 
-import math
-from typing import NamedTuple
+from collections.abc import Mapping
+from typing import NamedTuple, SupportsFloat
 
 import numpy as np
 
@@ -24,26 +24,31 @@ class ActionLaw(NamedTuple):
     unfamiliar: slice | None = None
 
     @classmethod
-    def of(
-        cls, spec: TaskSpec, settings: ResidualSettings, obstacle_samples: float = math.inf
+    def of(cls, spec: TaskSpec, settings: ResidualSettings, overreach: float = 1.0) -> "ActionLaw":
+        if settings.enabled:
+            return cls(spec.columns("reference"), settings.alpha * settings.scale)
+        return cls(gain=overreach)
+
+    @classmethod
+    def of_trained(
+        cls, spec: TaskSpec, settings: ResidualSettings, weights: Mapping[str, SupportsFloat]
     ) -> "ActionLaw":
-        """A policy that has hardly trained near mapped obstacles leaves those to the reference driver."""
-        if not settings.enabled:
-            return cls()
-        unfamiliar = spec.columns("obstacle") if obstacle_samples < FAMILIAR_SAMPLES else None
-        return cls(spec.columns("reference"), settings.alpha * settings.scale, unfamiliar)
+        """A residual that has hardly trained near mapped obstacles leaves those to the reference driver."""
+        law = cls.of(spec, settings, float(weights["overreach"]))
+        if law.reference and float(weights["obstacle_samples"]) < FAMILIAR_SAMPLES:
+            return law._replace(unfamiliar=spec.columns("obstacle"))
+        return law
 
     def command(self, observation: Floats, action: Floats) -> Floats:
-        if self.reference is None:
-            return action
         if self.unfamiliar:
             action = action * (1 - observation[:, self.unfamiliar])
-        command: Floats = (observation[:, self.reference] + np.float32(self.gain) * action).clip(-1, 1)
+        command: Floats = (self._base(observation) + np.float32(self.gain) * action).clip(-1, 1)
         return command
 
     def action(self, observation: Floats, command: Floats) -> tuple[Floats, Flags]:
         """Gives the actions that come nearest to commands, and which of the commands are out of reach."""
-        if self.reference is None:
-            return command, np.zeros(len(command), bool)
-        wanted = (command - observation[:, self.reference]) / np.float32(self.gain)
+        wanted = (command - self._base(observation)) / np.float32(self.gain)
         return wanted.clip(-1, 1), np.abs(wanted).max(axis=1) > 1
+
+    def _base(self, observation: Floats) -> Floats | float:
+        return observation[:, self.reference] if self.reference else 0.0

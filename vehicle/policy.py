@@ -54,7 +54,7 @@ class NumpyPolicy:
         self.spec = spec_for(config, farm.ground) if farm else SLALOM
         self._law = ActionLaw()
         if config.learner == "ppo":
-            self._law = ActionLaw.of(self.spec, config.residual, float(weights["obstacle_samples"]))
+            self._law = ActionLaw.of_trained(self.spec, config.residual, weights)
         self._actor = (
             TableDriver(self.spec, Table(**weights), config.dagger.policy == "local")
             if config.learner == "dagger" and config.dagger.policy != "network"

@@ -16,6 +16,7 @@ import torch
 from msgspec.structs import replace
 
 from acres_rl.daemon.ranks import meeting
+from acres_rl.learners import hardware
 from acres_rl.learners.ppo.learner import PpoLearner
 from acres_rl.learners.ranks.orders import follow
 from acres_rl.learners.ranks.wire import Ranks, distributed
@@ -39,7 +40,8 @@ def join(host: str, port: int, local_rank: int, local_size: int, lost: Callable[
             f"The run at {host}:{port} has all of its {config.ranks.size} ranks. Raise ranks.remote."
         )
     # What the run says of its own machine does not hold for this one.
-    config = replace(config, device="cpu" if config.device == "cpu" else "auto")
+    if config.device != "auto":
+        config = replace(config, device=hardware.device_here(config.device).type)
     try:
         _train(store, meeting.on_own_device(config, local_rank), rank, line.getsockname()[0], local_size)
     except RankLostError:

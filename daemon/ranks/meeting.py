@@ -28,7 +28,7 @@ def code_version() -> str:
 
 def on_own_device(config: Config, local_rank: int) -> Config:
     """A machine's ranks take its GPUs in turn, from the one that the run names."""
-    if (device := choose_device(config.device)).type == "cuda":
+    if (device := choose_device(config)).type == "cuda":
         return replace(
             config, device=f"cuda:{((device.index or 0) + local_rank) % torch.cuda.device_count()}"
         )

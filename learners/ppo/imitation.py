@@ -26,7 +26,7 @@ SCALAR_NAMES = ("losses/imitation", "corrections/frames", "corrections/trust", "
 
 
 class Imitation:
-    """A residual policy's labels are the actions that come nearest to the person's commands."""
+    """The labels are the actions that come nearest to the person's commands."""
 
     def __init__(
         self,
@@ -99,6 +99,6 @@ class Imitation:
             torch.autograd.backward(self.weight * self._error(self._lasts[stretches] - back))
 
     def _error(self, rows: Tensor) -> Tensor:
-        """Regresses the squashed mean and leaves the deviation alone: full lock has no finite inverse."""
+        """Regresses the squashed mean and leaves the deviation alone: a label of 1 has no finite inverse."""
         mean = self._network.mean(self._network.inputs(self._observation[rows])).tanh()
         return torch.nn.functional.huber_loss(mean, self._action[rows], delta=LARGEST_ERROR)

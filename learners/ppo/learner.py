@@ -38,9 +38,6 @@ from acres_rl.sim.steered import TrainingTask, steered
 from acres_rl.sim.task import OWN_STAGE, Outcomes
 from acres_rl.sim.workers import Workers
 
-# Up to this width, the kernels in float32 are quicker than torch in bfloat16.
-WIDEST_IN_FLOAT32 = 128
-
 
 class PpoLearner:
     """In a team, each has an equal share of the environments, and the first keeps the curriculum."""
@@ -49,9 +46,10 @@ class PpoLearner:
         self, task: TrainingTask, config: Config, workers: Workers, clock: Clock, team: Team = ALONE
     ) -> None:
         hardware.use_single_threaded_operators()
-        self._device = hardware.choose_device(config.device)
-        is_small = config.network.kind == "compact" and max(config.network.hidden) <= WIDEST_IN_FLOAT32
-        wants_bfloat16 = config.network.amp_bf16 and not (is_small and self._device.type == "cpu")
+        self._device = hardware.choose_device(config)
+        wants_bfloat16 = config.network.amp_bf16 and not (
+            hardware.is_small(config) and self._device.type == "cpu"
+        )
         precision = hardware.choose_precision(self._device, wants_bfloat16)
         self._task, self._config, self._workers, self._clock = task, config, workers, clock
         self._team, self._count = team, config.env.num_envs // team.size
@@ -196,7 +194,7 @@ class PpoLearner:
 
     @property
     def _law(self) -> ActionLaw:
-        return ActionLaw.of(self._task.spec, self._config.residual)
+        return ActionLaw.of(self._task.spec, self._config.residual, float(self.network.overreach))
 
     def _imitation_of(self, corrections: Sequence[Correction]) -> Imitation:
         return Imitation(self.network, self._task.spec, self._law, corrections, self._config.ppo.gamma)

@@ -42,7 +42,7 @@ class UrbanLearner:
     def __init__(self, task: UrbanTask, config: Config, workers: Workers, clock: Clock) -> None:
         hardware.use_single_threaded_operators()
         self._task, self._config, self._workers, self._clock = task, config, workers, clock
-        self._device = hardware.choose_device(config.device)
+        self._device = hardware.choose_device(config)
         self.network = UrbanNetwork(config).to(self._device)
         self._parameters = list(self.network.parameters())
         self._adam = Adam(self._parameters)

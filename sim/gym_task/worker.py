@@ -13,8 +13,6 @@ from acres_rl.protocol.lifeline import end_with_the_parent
 from acres_rl.sim.arrays import Floats, Integers
 
 USUAL_MAX_STEPS = 1000
-# A policy's tanh never reaches 1, and the best action often lies at a bound.
-OVERREACH = 1.25
 GOES_ON, SUCCESS, TERMINATED, TRUNCATED, WORKER_LOST = range(-1, 4)
 
 
@@ -44,7 +42,7 @@ class Fault(NamedTuple):
 def spanning(bounds: spaces.Box, actions: Floats) -> Floats:
     """Turns rows of actions in [-1, 1] into an environment's own."""
     low, high = bounds.low, bounds.high
-    shares = (OVERREACH * actions.reshape(-1, *low.shape) + 1) / 2
+    shares = (actions.reshape(-1, *low.shape) + 1) / 2
     spanned: Floats = (low + shares * (high - low)).clip(low, high).astype(low.dtype)
     return spanned
 

@@ -81,10 +81,10 @@ def test_a_user_s_environment_trains_through_a_worker_s_death(gym_task, client, 
     assert scores["policy"]["return"] > status.window.mean_return / 2
 
 
-def test_an_action_well_within_tanh_s_reach_is_at_the_bound():
+def test_actions_span_the_bounds():
     bounds = Box(np.float32([10, -3]), np.float32([20, 1]))
-    actions = np.float32([[0, 0], [0.9, -0.9], [-1, 1]])
-    assert spanning(bounds, actions).tolist() == [[15, -1], [20, -3], [10, 1]]
+    actions = np.float32([[0, 0], [0.5, -0.5], [-1, 1]])
+    assert spanning(bounds, actions).tolist() == [[15, -1], [17.5, -2], [10, 1]]
 
 
 def test_results_do_not_depend_on_the_workers(gym_task):

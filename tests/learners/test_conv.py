@@ -51,7 +51,7 @@ def test_it_trains_every_layer_and_resumes_exactly_with_other_workers(make_learn
     size = CONV | {"env.num_envs": 40, "ppo.rollout_steps": 4, "ppo.epochs": 1}
     original, restored = make_learner(size), make_learner(size, workers=2)
     new = original.state()["policy"]
-    del new["obstacle_samples"]
+    del new["obstacle_samples"], new["overreach"]
     train(original, [0])
     state = original.state()
     assert not any(state["policy"][name].equal(weights) for name, weights in new.items())

@@ -7,6 +7,7 @@ from torch import distributions
 
 from acres_rl.learners.networks import network_for
 from acres_rl.learners.normalisers import RewardScaler, RunningMoments
+from acres_rl.learners.policy import PolicyDriver
 from acres_rl.learners.ppo import products
 from acres_rl.learners.ppo.advantages import estimate_advantages
 from acres_rl.learners.ppo.losses import DIAGNOSTICS, Objective, Samples, Totals, log_densities, to_slopes
@@ -101,9 +102,17 @@ def test_outputs_and_gradients_are_those_of_autograd_through_torch_s_squashed_no
 
 def test_a_new_policy_drives_forwards_at_2_8_mps():
     network = network_for(SPEC, Config())
-    inputs = torch.randn((1000, SPEC.observation_size), generator=torch.Generator().manual_seed(0))
-    assert network.actor(inputs).tanh().mean(0).tolist() == pytest.approx([0, 0.46], abs=0.02)
+    seen = np.random.default_rng(0).standard_normal((1000, SPEC.observation_size), np.float32)
+    actions = PolicyDriver(SPEC, Config(), network.state_dict()).act(seen)
+    assert actions.mean(axis=0) == pytest.approx([0, 0.46], abs=0.02)
     assert network.log_deviation.exp().tolist() == pytest.approx([0.6, 0.25])
+
+
+def test_a_moderate_mean_gives_full_lock_and_top_speed():
+    network = network_for(SPEC, Config())
+    network.actor.head.bias.data = torch.tensor([-1.2, 1.2])
+    seen = np.zeros((1, SPEC.observation_size), np.float32)
+    assert PolicyDriver(SPEC, Config(), network.state_dict()).act(seen).tolist() == [[-1, 1]]
 
 
 @given(st.lists(st.integers(1, 40), min_size=1, max_size=6))
