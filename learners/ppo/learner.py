@@ -56,7 +56,9 @@ class PpoLearner:
         self.network = network_for(task.spec, config, precision).to(self._device)
         self.curriculum = Curriculum(config.curriculum, task.spec)
         self._weights = Weights(self.network, len(DIAGNOSTICS))
-        self._optimisation = optimisation.Optimisation(self._weights, config.ppo, workers, team)
+        self._optimisation = optimisation.Optimisation(
+            self._weights, self.network.overreach, config.ppo, workers, team
+        )
         self._scaler = RewardScaler(self._count, config.ppo.gamma, team)
         self.scalar_names: tuple[str, ...] = (
             *episode_scalar_names(task.spec),

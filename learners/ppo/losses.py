@@ -30,7 +30,8 @@ class Samples(NamedTuple):
 class Objective(NamedTuple):
     """A minibatch's: each step is `share` of it, and its advantages have a `centre` and a `spread`.
 
-    `sharpness` is the inverse of the deviation.
+    `sharpness` is the inverse of the deviation. A mean beyond `farthest_mean` is drawn back: its samples
+    would all give the same command, so the policy could no longer find that another is better.
     """
 
     log_deviation: Floats
@@ -41,13 +42,15 @@ class Objective(NamedTuple):
     clip: float
     value_clip: float
     value_weight: float
+    farthest_mean: float
 
     @classmethod
     def of(
-        cls, samples: Samples, rows: Integers, log_deviation: Floats, settings: PpoSettings
+        cls, samples: Samples, rows: Integers, log_deviation: Floats, settings: PpoSettings, overreach: float
     ) -> "Objective":
         centre, spread = _centre_and_spread(samples.advantage, rows)
-        limits = map(float, (settings.clip, settings.value_clip, settings.value_weight))
+        farthest_mean = math.atanh(1 / overreach) if overreach > 1 else math.inf
+        limits = map(float, (settings.clip, settings.value_clip, settings.value_weight, farthest_mean))
         return cls(log_deviation, np.exp(-log_deviation), 1 / len(rows), centre, spread + 1e-8, *limits)
 
 
@@ -85,7 +88,8 @@ def to_slopes(
         for axis in range(len(sample)):
             score = (sample[axis] - mean[axis]) * sharpness[axis]
             totals.deviation_slopes[axis] += slope * (score * score - 1)
-            mean[axis] = slope * score * sharpness[axis]
+            beyond = mean[axis] - clip(mean[axis], -objective.farthest_mean, objective.farthest_mean)
+            mean[axis] = slope * score * sharpness[axis] + share * beyond
 
         # Both errors must have one precision, or rounding would decide which is larger.
         value = np.float64(values[index, 0])

@@ -27,8 +27,11 @@ SCALAR_NAMES = (
 
 
 class Optimisation:
-    def __init__(self, weights: Weights, settings: PpoSettings, workers: Workers, team: Team) -> None:
+    def __init__(
+        self, weights: Weights, overreach: Tensor, settings: PpoSettings, workers: Workers, team: Team
+    ) -> None:
         self._weights, self.settings, self._workers, self._team = weights, settings, workers, team
+        self._overreach = overreach
         self._gradients = {name: weights.gradient_of(name) for name in weights.parts}
         self.adam = Adam(weights.parts.values(), epsilon=1e-5)
 
@@ -68,7 +71,7 @@ class Optimisation:
 
     def find_gradients(self, passes: Passes, samples: Samples, rows: Integers) -> Generator[None]:
         passes.refresh()
-        objective = Objective.of(samples, rows, self._log_deviation, self.settings)
+        objective = Objective.of(samples, rows, self._log_deviation, self.settings, float(self._overreach))
         work = partial(passes.gradients, samples, objective)
         (total,) = yield from summed_in_chunks(work, passes.chunks(rows), self._workers)
         self._weights.found.copy_(total)

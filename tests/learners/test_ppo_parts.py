@@ -38,7 +38,7 @@ def test_clipped_losses_by_hand():
     # The critic says 0 now. It said 1, 0 and 0, so the first value is clipped to 0.8.
     samples = Samples(zeros, now - np.log(ratios), *np.float32([[1, 0, 0], [0, 1, 2], [1, -1, 2]]))
     objective, totals = (
-        Objective(zeros[0], zeros[0] + 1, 1 / 3, 0.0, 1.0, 0.2, 0.2, 0.5),
+        Objective(zeros[0], zeros[0] + 1, 1 / 3, 0.0, 1.0, 0.2, 0.2, 0.5, np.inf),
         Totals(np.zeros(4), np.zeros(2)),
     )
     to_slopes(zeros.copy(), np.zeros((3, 1), np.float32), np.arange(3), samples, objective, totals)
@@ -64,6 +64,7 @@ def test_outputs_and_gradients_are_those_of_autograd_through_torch_s_squashed_no
     task, random = make_task(small_farm, settings), torch.Generator().manual_seed(0)
     network, ppo = network_for(task.spec, task.config), PpoSettings(entropy_weight=0.1)
     network.actor.head.weight.data *= 30
+    network.actor.head.bias.data = torch.tensor([-1.0, 1.2])
     observation = torch.randn((count, task.spec.observation_size), generator=random)
     network.include(observation / 2 + 0.3)
     observation[0] *= 100
@@ -81,7 +82,7 @@ def test_outputs_and_gradients_are_those_of_autograd_through_torch_s_squashed_no
     target, advantage = noise[3:, :, 0]
     old = log_densities(sample.numpy(), old_mean.numpy(), network.log_deviation.detach().numpy())
     samples = Samples(sample.numpy(), old, *(part.numpy().copy() for part in (old_value, target, advantage)))
-    optimisation = Optimisation(weights, ppo, Workers(2), ALONE)
+    optimisation = Optimisation(weights, network.overreach, ppo, Workers(2), ALONE)
     completed(optimisation.find_gradients(passes, samples, np.arange(count)[::-1].copy()))
 
     def log_probability(centre, deviation):
@@ -96,6 +97,8 @@ def test_outputs_and_gradients_are_those_of_autograd_through_torch_s_squashed_no
     loss += (
         0.25 * errors.square().max(0).values.mean() - 0.1 * distributions.Normal(0, deviation).entropy().sum()
     )
+    # The command is at its bound from tanh(1.0986) = 0.8 on.
+    loss += 0.5 * (mean.abs() - 1.0986).relu().square().sum(1).mean()
     expected = torch.cat([one.flatten() for one in torch.autograd.grad(loss, list(network.parameters()))])
     torch.testing.assert_close(weights.gradient, expected, rtol=1e-3, atol=2e-5)
 
