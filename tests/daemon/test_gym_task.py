@@ -92,7 +92,7 @@ def test_results_do_not_depend_on_the_workers(gym_task):
         simulator = gym_task("mine:Aim-v0", workers).judging(5, (1,))
         stepping.begin(simulator)
         steps = [
-            stepping.advance(simulator, 0.8 * (simulator.observation[:, :1] - 15) / 5 + 2 * (n != 10))
+            stepping.advance(simulator, (simulator.observation[:, :1] - 15) / 5 + 2 * (n != 10))
             for n in range(12)
         ]
         return np.array([(one.terms[:, 0], one.ending) for one in steps])
