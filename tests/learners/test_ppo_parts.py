@@ -67,7 +67,7 @@ def test_outputs_and_gradients_are_those_of_autograd_through_torch_s_squashed_no
     network.actor.head.bias.data = torch.tensor([-1.0, 1.2])
     observation = torch.randn((count, task.spec.observation_size), generator=random)
     network.include(observation / 2 + 0.3)
-    observation[0] *= 100
+    observation[0, :10] *= 100
     weights = Weights(network, len(DIAGNOSTICS))
     weights.vector += 0.003 * torch.randn(len(weights.vector), generator=random)
     mean, value = network(network.inputs(observation))
