@@ -58,9 +58,9 @@ def open_task(config: Config, data: Path, workers: Workers) -> Task:
 
 def _build_farm(survey: "Survey", config: Config, path: Path, tell: Callable[[str], None]) -> None:
     tell("building the farm")
-    from acres_rl.sim.scouting.farm.building import cached_farm
+    from acres_rl.sim.scouting.farm.building import kept_farm
 
-    replace_file(path, cached_farm(survey, config.farm).to_bytes())
+    replace_file(path, kept_farm(survey, config.farm).npz)
 
 
 def _copy_logs(folder: str, path: Path, tell: Callable[[str], None]) -> None:

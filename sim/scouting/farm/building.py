@@ -9,7 +9,7 @@ from acres_rl.protocol.errors import bad_input
 from acres_rl.protocol.settings.world import FarmSettings
 from acres_rl.sim.arrays import Flags, Floats, Integers
 from acres_rl.sim.kernels import allocating_kernel
-from acres_rl.sim.scouting.farm.caching import cached, digest_of
+from acres_rl.sim.scouting.farm.caching import Kept, cached, digest_of
 from acres_rl.sim.scouting.farm.farm import Access, Farm
 from acres_rl.sim.scouting.farm.ground import LANE, Ground, class_at
 from acres_rl.sim.scouting.farm.joining import join_tracks
@@ -27,6 +27,10 @@ LANE_WORTH_M, WAY_OUT_WORTH_M = 1000.0, 60.0
 
 
 def cached_farm(survey: Survey, settings: FarmSettings) -> Farm:
+    return kept_farm(survey, settings).value
+
+
+def kept_farm(survey: Survey, settings: FarmSettings) -> Kept[Farm]:
     described = msgspec.json.encode(
         (survey, msgspec.structs.replace(settings, file="")), enc_hook=shapely.to_wkb
     )

@@ -2,19 +2,25 @@
 
 import contextlib
 import hashlib
+import io
 import zipfile
 import zlib
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
 from acres_rl.protocol import places
-from acres_rl.protocol.files import replacing
+from acres_rl.protocol.files import replace_file
 from acres_rl.sim.kernels import source_digest
 
 Made = TypeVar("Made")
+
+
+class Kept(NamedTuple, Generic[Made]):
+    value: Made
+    npz: bytes
 
 
 def digest_of(*contents: bytes) -> str:
@@ -30,17 +36,15 @@ def cached(
     make: Callable[[], Made],
     to_arrays: Callable[[Made], dict[str, Any]],
     read: Callable[[Any], Made],
-) -> Made:
+) -> Kept[Made]:
     """A cache that is damaged, or cannot be written, costs only time."""
     path = places.cache_folder() / f"{name}.npz"
-    with (
-        contextlib.suppress(OSError, EOFError, ValueError, zipfile.BadZipFile, zlib.error),
-        np.load(path) as arrays,
-    ):
-        return read(arrays)
-    made = make()
+    with contextlib.suppress(OSError, EOFError, ValueError, zipfile.BadZipFile, zlib.error):
+        content = path.read_bytes()
+        return Kept(read(np.load(io.BytesIO(content))), content)
+    made, stream = make(), io.BytesIO()
+    np.savez_compressed(stream, **to_arrays(made))
     with contextlib.suppress(OSError):
         path.parent.mkdir(parents=True, exist_ok=True)
-        with replacing(path) as partial, partial.open("wb") as file:
-            np.savez_compressed(file, **to_arrays(made))
-    return made
+        replace_file(path, stream.getvalue())
+    return Kept(made, stream.getvalue())

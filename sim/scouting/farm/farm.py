@@ -1,7 +1,6 @@
 """A built farm: plain arrays and a report, which need no geodata library."""
 
 import hashlib
-import io
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,6 +12,7 @@ import numpy as np
 
 from acres_rl.sim.arrays import Flags, Integers
 from acres_rl.sim.scouting.farm.brinks import Brinks, brinks_of
+from acres_rl.sim.scouting.farm.caching import digest_of
 from acres_rl.sim.scouting.farm.ground import Ground, Walls
 from acres_rl.sim.scouting.farm.network import Network
 from acres_rl.sim.scouting.farm.outlines import Outlines
@@ -50,6 +50,11 @@ class Farm:
         ).hexdigest()[:16]
 
     @cached_property
+    def routing_digest(self) -> str:
+        """Is the same for two farms that would give the same routes."""
+        return digest_of(*map(np.ndarray.tobytes, (*self.network, *self.access)))
+
+    @cached_property
     def brinks(self) -> Brinks:
         return brinks_of(self.ground)
 
@@ -58,11 +63,6 @@ class Farm:
         for part in (self.ground, self.walls, self.network, self.access, self.outlines):
             arrays |= {f"{type(part).__name__}.{name}": value for name, value in part._asdict().items()}
         return arrays
-
-    def to_bytes(self) -> bytes:
-        stream = io.BytesIO()
-        np.savez_compressed(stream, **self.to_arrays())
-        return stream.getvalue()
 
     @classmethod
     def load(cls, path: Path) -> "Farm":

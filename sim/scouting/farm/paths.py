@@ -1,7 +1,9 @@
 """Courses of one leg: transits over the network, and laps of loops."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from itertools import islice
+from typing import Any
 
 import numpy as np
 from scipy.sparse.csgraph import dijkstra
@@ -9,6 +11,7 @@ from scipy.spatial import KDTree
 
 from acres_rl.sim.arrays import Floats, Integers
 from acres_rl.sim.scouting.farm import courses, curves
+from acres_rl.sim.scouting.farm.caching import cached
 from acres_rl.sim.scouting.farm.courses import Course, Leg
 from acres_rl.sim.scouting.farm.farm import Farm
 from acres_rl.sim.scouting.farm.network import cost_matrix, nodes_to, way_points
@@ -24,24 +27,8 @@ SHORTEST_GOTO_COST = 10.0
 
 def transits(farm: Farm, count: int, home_share: float, seed: Sequence[int]) -> list[Course]:
     """Draws cheapest routes of 50 to 300 m. On a farm too small for those, they are shorter."""
-    random = np.random.default_rng(seed)
-    costs = cost_matrix(farm.network)
-    usable = np.flatnonzero(farm.access.usable)
-    from_home = round(home_share * count)
-    starts = list(zip(farm.access.home_nodes, (from_home - from_home // 2, from_home // 2)))
-    for first in range(from_home, count, TRANSITS_PER_START):
-        starts.append((random.choice(usable), min(TRANSITS_PER_START, count - first)))
-    drawn = []
-    for start, wanted in starts:
-        cost, predecessors = dijkstra(costs, indices=start, limit=LONGEST_TRANSIT_M, return_predecessors=True)
-        if cost[cost < np.inf].max() < 2 * SHORTEST_TRANSIT_M:
-            # The farm is tiny, or every way on sweeps crop, which costs more than the limit.
-            cost, predecessors = dijkstra(costs, indices=start, return_predecessors=True)
-        origin = "H" if start in farm.access.home_nodes else "({:.0f}, {:.0f})"
-        for course in islice(_routes_from(farm, cost, predecessors, random), wanted):
-            name = f"transit of {course.length_m:.0f} m from {origin.format(*course.points[0])}"
-            drawn.append(course._replace(name=name))
-    return drawn
+    name = f"transits/{farm.routing_digest}/{'-'.join(map(str, (count, home_share, *seed)))}"
+    return cached(name, partial(_draw_transits, farm, count, home_share, seed), _packed, _unpacked).value
 
 
 def gotos(farm: Farm, fields: Sequence[int]) -> list[Course]:
@@ -73,6 +60,44 @@ def laps(farm: Farm, fields: Sequence[int], both_ways: bool = True, start: str =
             name = f"loop of {farm.report.fields[field].name}, {'clockwise' if way % 2 else 'anticlockwise'}"
             loops.append(courses.whole(name, np.concatenate([points, points[:1]]), is_loop=True))
     return loops
+
+
+def _draw_transits(farm: Farm, count: int, home_share: float, seed: Sequence[int]) -> list[Course]:
+    random = np.random.default_rng(seed)
+    costs = cost_matrix(farm.network)
+    usable = np.flatnonzero(farm.access.usable)
+    from_home = round(home_share * count)
+    starts = list(zip(farm.access.home_nodes, (from_home - from_home // 2, from_home // 2)))
+    for first in range(from_home, count, TRANSITS_PER_START):
+        starts.append((random.choice(usable), min(TRANSITS_PER_START, count - first)))
+    drawn = []
+    for start, wanted in starts:
+        cost, predecessors = dijkstra(costs, indices=start, limit=LONGEST_TRANSIT_M, return_predecessors=True)
+        if cost[cost < np.inf].max() < 2 * SHORTEST_TRANSIT_M:
+            # The farm is tiny, or every way on sweeps crop, which costs more than the limit.
+            cost, predecessors = dijkstra(costs, indices=start, return_predecessors=True)
+        origin = "H" if start in farm.access.home_nodes else "({:.0f}, {:.0f})"
+        for course in islice(_routes_from(farm, cost, predecessors, random), wanted):
+            name = f"transit of {course.length_m:.0f} m from {origin.format(*course.points[0])}"
+            drawn.append(course._replace(name=name))
+    return drawn
+
+
+def _packed(drawn: list[Course]) -> dict[str, Any]:
+    return {
+        "names": [course.name for course in drawn],
+        "goals": [course.legs[0].last_point for course in drawn],
+        "ends": np.cumsum([len(course.points) for course in drawn]),
+        "points": np.concatenate([np.empty((0, 2), np.float32), *(course.points for course in drawn)]),
+    }
+
+
+def _unpacked(arrays: Mapping[str, Any]) -> list[Course]:
+    names, goals, ends = (arrays[name].tolist() for name in ("names", "goals", "ends"))
+    return [
+        Course(name, points, (Leg(goal, False),))
+        for name, goal, points in zip(names, goals, np.split(arrays["points"], ends))
+    ]
 
 
 def _from_home(farm: Farm) -> tuple[Floats, Integers]:

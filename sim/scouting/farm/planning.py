@@ -16,7 +16,7 @@ from scipy.sparse.csgraph import dijkstra
 from acres_rl.protocol.errors import bad_input
 from acres_rl.sim.arrays import Floats, Integers
 from acres_rl.sim.kernels import allocating_kernel, kernel
-from acres_rl.sim.scouting.farm.caching import cached, digest_of
+from acres_rl.sim.scouting.farm.caching import cached
 from acres_rl.sim.scouting.farm.farm import Farm
 from acres_rl.sim.scouting.farm.network import Network, cost_matrix
 
@@ -47,12 +47,12 @@ class Visits(NamedTuple):
 
 class Planner:
     def __init__(self, farm: Farm) -> None:
-        self._farm, self._digest = farm, digest_of(*map(np.ndarray.tobytes, (*farm.network, *farm.access)))
+        self._farm = farm
         self._to_loop = lru_cache(REMEMBERED_BYTES // farm.network.node_way.nbytes + 1)(self._costs_to_loop)
 
     def plan(self, fields: Sequence[int]) -> Plan:
-        name = f"plans/{self._digest}/{'-'.join(map(str, fields))}"
-        return cached(name, partial(self._solve, fields), Plan._asdict, Plan.from_arrays)
+        name = f"plans/{self._farm.routing_digest}/{'-'.join(map(str, fields))}"
+        return cached(name, partial(self._solve, fields), Plan._asdict, Plan.from_arrays).value
 
     def _solve(self, fields: Sequence[int]) -> Plan:
         network, access = self._farm.network, self._farm.access

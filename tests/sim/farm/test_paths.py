@@ -61,6 +61,17 @@ def test_transits_are_50_to_300_m_and_leave_home_both_ways(import_farm):
     assert (len(forwards), sum(forwards)) == (40, 20)
 
 
+@pytest.mark.parametrize("count", [0, 9])
+def test_transits_come_back_from_the_cache_as_they_were_drawn(import_farm, tmp_path, monkeypatch, count):
+    farm = import_farm()
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    drawn, others = (paths.transits(farm, count, 0.4, (0, split)) for split in (0, 1))
+    monkeypatch.delattr(paths, "dijkstra")
+    np.testing.assert_equal(paths.transits(farm, count, 0.4, (0, 0)), drawn)
+    np.testing.assert_equal(paths.transits(farm, count, 0.4, (0, 1)), others)
+    assert not {course.name for course in drawn} & {course.name for course in others}
+
+
 def test_a_lap_goes_once_round_its_field(small_farm, import_farm):
     farm, survey = import_farm(small_farm), read_survey(FarmSettings(file=str(small_farm)))
     laps = paths.laps(farm, [0])
