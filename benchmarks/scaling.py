@@ -20,7 +20,7 @@ from acres_rl.sim.workers import Workers
 
 from bench import options, scratch_daemon
 
-TURNS, UPDATES_A_TURN, TIMED_STEPS = 6, 8, 2**19
+TURNS, UPDATES_A_TURN, TIMED_STEPS = 60, 8, 2**19
 
 
 class Bare:
@@ -56,7 +56,8 @@ def overhead(client: Client, farm: str | None) -> None:
         began = time.perf_counter()
         last = client.wait("a", env_steps=first.env_steps + UPDATES_A_TURN * bare.samples)
         ratios.append(1e6 * (time.perf_counter() - began) / (last.env_steps - first.env_steps) / bare_us - 1)
-    print(f"the daemon adds {statistics.median(ratios):.1%} ({min(ratios):.1%} to {max(ratios):.1%})")
+    error = statistics.stdev(ratios) / TURNS**0.5
+    print(f"the daemon adds {statistics.mean(ratios):.1%}, with a standard error of {error:.1%}")
     print(f"the trainer holds {last.memory_bytes / 1e9:.2f} GB")
     seconds = []
     for _ in range(10):

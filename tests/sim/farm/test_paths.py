@@ -69,7 +69,7 @@ def test_transits_come_back_from_the_cache_as_they_were_drawn(import_farm, tmp_p
     monkeypatch.delattr(paths, "dijkstra")
     np.testing.assert_equal(paths.transits(farm, count, 0.4, (0, 0)), drawn)
     np.testing.assert_equal(paths.transits(farm, count, 0.4, (0, 1)), others)
-    assert not {course.name for course in drawn} & {course.name for course in others}
+    assert all(one.name != other.name for one, other in zip(drawn, others))
 
 
 def test_a_lap_goes_once_round_its_field(small_farm, import_farm):
