@@ -55,9 +55,9 @@ def overhead(client: Client, farm: str | None) -> None:
         first = client.wait("a", env_steps=before.env_steps + 1)
         began = time.perf_counter()
         last = client.wait("a", env_steps=first.env_steps + UPDATES_A_TURN * bare.samples)
-        ratios.append(1e6 * (time.perf_counter() - began) / (last.env_steps - first.env_steps) / bare_us - 1)
-    error = statistics.stdev(ratios) / TURNS**0.5
-    print(f"the daemon adds {statistics.mean(ratios):.1%}, with a standard error of {error:.1%}")
+        ratios.append(1e6 * (time.perf_counter() - began) / (last.env_steps - first.env_steps) / bare_us)
+    added, error = statistics.geometric_mean(ratios) - 1, statistics.stdev(ratios) / TURNS**0.5
+    print(f"the daemon adds {added:.1%}, with a standard error of {error:.1%}")
     print(f"the trainer holds {last.memory_bytes / 1e9:.2f} GB")
     seconds = []
     for _ in range(10):
